@@ -1,0 +1,134 @@
+"""A control-flow graph, with its dominators and loops."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Block, Function
+
+
+class Loop:
+    """A natural loop. `blocks` includes those of inner loops, in the graph's order."""
+
+    def __init__(self, header: Block) -> None:
+        self.header = header
+        self.blocks: list[Block] = []
+        self.parent: Loop | None = None
+        self.depth = 1
+
+
+class Graph:
+    """A snapshot: make a new one after changing a branch. `order` is a reverse postorder of the reachable blocks."""
+
+    def __init__(self, entry: Block, successors: dict[Block, list[Block]]) -> None:
+        self.successors = successors
+        self.order = reverse_postorder(entry, successors)
+        self.index = {block: index for index, block in enumerate(self.order)}
+        self.predecessors: dict[Block, list[Block]] = {block: [] for block in self.order}
+        for block in self.order:
+            for successor in successors[block]:
+                self.predecessors[successor].append(block)
+        self._dominators: dict[Block, Block] = {}
+        self._spans: dict[Block, tuple[int, int]] = {}
+        self._loops: dict[Block, Loop] | None = None
+
+    def dominators(self) -> dict[Block, Block]:
+        """Each block's immediate dominator. The entry's is itself."""
+        parents = self._dominators
+        changed = not parents
+        parents[self.order[0]] = self.order[0]
+        while changed:
+            changed = False
+            for block in self.order[1:]:
+                known = [other for other in self.predecessors[block] if other in parents]
+                parent = known.pop()
+                for other in reversed(known):
+                    parent = self._meet(parent, other)
+                if parents.get(block) is not parent:
+                    parents[block] = parent
+                    changed = True
+        return parents
+
+    def common_dominator(self, one: Block, other: Block) -> Block:
+        self.dominators()
+        return self._meet(one, other)
+
+    def _meet(self, one: Block, other: Block) -> Block:
+        while one is not other:
+            if self.index[one] > self.index[other]:
+                one = self._dominators[one]
+            else:
+                other = self._dominators[other]
+        return one
+
+    def dominates(self, above: Block, below: Block) -> bool:
+        if above is below:
+            return True
+        if not self._spans:
+            self._number_dominator_tree()
+        start, end = self._spans[above]
+        return start <= self._spans[below][0] < end
+
+    def _number_dominator_tree(self) -> None:
+        parents = self.dominators()
+        sizes = dict.fromkeys(self.order, 1)
+        for block in reversed(self.order[1:]):
+            sizes[parents[block]] += sizes[block]
+        unused = {self.order[0]: 0}
+        for block in self.order:
+            start = unused[parents[block]]
+            unused[parents[block]] = start + sizes[block]
+            unused[block] = start + 1
+            self._spans[block] = (start, start + sizes[block])
+
+    def loops(self) -> dict[Block, Loop]:
+        """The innermost loop of each block that is in one. A cycle with two entries is not a loop."""
+        if self._loops is None:
+            self._loops = self._find_loops()
+        return self._loops
+
+    def depth(self, block: Block) -> int:
+        loop = self.loops().get(block)
+        return loop.depth if loop is not None else 0
+
+    def _find_loops(self) -> dict[Block, Loop]:
+        innermost: dict[Block, Loop] = {}
+        for header in self.order:
+            later = [block for block in self.predecessors[header] if self.index[block] >= self.index[header]]
+            pending = [block for block in later if self.dominates(header, block)]
+            if not pending:
+                continue
+            loop = Loop(header)
+            loop.parent = innermost.get(header)
+            loop.depth = loop.parent.depth + 1 if loop.parent is not None else 1
+            innermost[header] = loop
+            loop.blocks.append(header)
+            while pending:
+                block = pending.pop()
+                if innermost.get(block) is not loop:
+                    innermost[block] = loop
+                    loop.blocks.append(block)
+                    pending += self.predecessors[block]
+            loop.blocks.sort(key=self.index.__getitem__)
+        return innermost
+
+
+def control_flow(function: Function) -> Graph:
+    return Graph(function.blocks[0], {block: block.successors() for block in function.blocks})
+
+
+def reverse_postorder(entry: Block, successors: dict[Block, list[Block]]) -> list[Block]:
+    """Where it is free to choose, a block's first successor comes first."""
+    finished: list[Block] = []
+    seen = {entry}
+    stack = [(entry, successors[entry].copy())]
+    while stack:
+        block, pending = stack[-1]
+        if not pending:
+            finished.append(block)
+            stack.pop()
+            continue
+        successor = pending.pop()
+        if successor not in seen:
+            seen.add(successor)
+            stack.append((successor, successors[successor].copy()))
+    finished.reverse()
+    return finished

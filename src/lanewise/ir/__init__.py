@@ -1,0 +1,1 @@
+"""The one SSA representation, from parsing to emission."""

@@ -1,0 +1,60 @@
+"""A module: functions, variables, and the dialect that they were read in."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function, Symbol
+from lanewise.ir.opcodes import Opcode
+from lanewise.support.source import Source
+
+
+class Dialect:
+    """What a parser must know of a target: its data layout string, and its opcodes and intrinsics by name."""
+
+    def __init__(self, layout: str, opcodes: dict[str, Opcode]) -> None:
+        self.layout = layout
+        self.opcodes = opcodes  # "G_AMDGPU_FFBH_U32", "llvm.amdgcn.rcp", ...
+
+
+class Reference:
+    """The address of `symbol` plus `addend`, held in `size` bytes at `offset` of a variable."""
+
+    def __init__(self, offset: int, size: int, symbol: str, addend: int = 0) -> None:
+        self.offset = offset
+        self.size = size
+        self.symbol = symbol
+        self.addend = addend
+
+
+class Variable(Symbol):
+    def __init__(self, name: str, size: int, align: int, line: int = 0) -> None:
+        super().__init__(name, line)
+        self.size = size
+        self.align = align
+        self.address_space = 0
+        self.is_constant = False
+        self.is_thread_local = False
+        self.is_defined = True
+        self.data = b""  # the first bytes; the rest are zero
+        self.references: list[Reference] = []
+
+
+class Alias(Symbol):
+    def __init__(self, name: str, target: str, offset: int = 0, line: int = 0) -> None:
+        super().__init__(name, line)
+        self.target = target
+        self.offset = offset
+
+
+class Module:
+    def __init__(self, source: Source, dialect: Dialect) -> None:
+        self.source = source
+        self.dialect = dialect
+        self.triple = ""
+        self.flags: dict[str, str] = {}  # llvm.module.flags that hold one number or string
+        self.functions: dict[str, Function] = {}  # declarations too, but no intrinsics
+        self.variables: dict[str, Variable] = {}
+        self.aliases: dict[str, Alias] = {}
+        self.origin: object = None  # what the MIR parser keeps for the printer
+
+    def symbol(self, name: str) -> Symbol | None:
+        return self.functions.get(name) or self.variables.get(name) or self.aliases.get(name)

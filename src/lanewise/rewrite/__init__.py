@@ -1,0 +1,1 @@
+"""Rules as data, and the builder that simplifies as it builds."""

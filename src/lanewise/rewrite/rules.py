@@ -1,0 +1,91 @@
+"""Rules: `pattern, condition -> result`, in the language of `terms`. A rule's text is read when it is first needed."""
+
+from __future__ import annotations
+
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.opcodes import Opcode
+from lanewise.rewrite.matching import Match
+from lanewise.rewrite.terms import Term, compile_term, orderings
+from lanewise.support import trace
+from lanewise.support.hints import Any, Callable
+from lanewise.support.sexpr import parse_expr
+
+Condition = Callable[[Match], bool]
+
+
+def no_opcode(name: str) -> Opcode | None:
+    return None
+
+
+class Rule:
+    def __init__(self, name: str, pattern: str, result: str, when: Condition | None, owner: RuleSet) -> None:
+        self.name = name
+        self.pattern_text = pattern
+        self.result_text = result
+        self.when = when
+        self.owner = owner
+        self._patterns: list[Term] = []
+        self._result: Term | None = None
+
+    def patterns(self) -> list[Term]:
+        if not self._patterns:
+            self._patterns = orderings(compile_term(parse_expr(self.pattern_text), self.owner.own_opcode))
+        return self._patterns
+
+    def result(self) -> Term:
+        if self._result is None:
+            self._result = compile_term(parse_expr(self.result_text), self.owner.own_opcode)
+        return self._result
+
+    def matches(self, match: Match) -> bool:
+        """If so, the caller is expected to apply the rule, and listeners hear of it."""
+        when = self.when
+        for pattern in self.patterns():
+            if match.attempt(pattern) and (when is None or when(match)):
+                if trace.listeners:
+                    trace.note(self.name, match.root)
+                return True
+        return False
+
+
+class RuleSet:
+    """Earlier rules win. `own_opcode` finds a target's opcodes and instruction rows by the name that rules use."""
+
+    def __init__(self, own_opcode: Callable[[str], Opcode | None] = no_opcode) -> None:
+        self.own_opcode = own_opcode
+        self.rules: list[Rule] = []
+        self._by_root_name: dict[str, list[Rule]] = {}
+        self._by_opcode: dict[Opcode, list[Rule]] = {}
+
+    def add(self, name: str, pattern: str, result: str, when: Condition | None = None) -> None:
+        rule = Rule(name, pattern, result, when, self)
+        self.rules.append(rule)
+        root = pattern[1:].partition(" ")[0].partition(":")[0].partition(".")[0]
+        self._by_root_name.setdefault(root, []).append(rule)
+
+    def rooted_at(self, opcode: Opcode) -> list[Rule]:
+        found = self._by_opcode.get(opcode)
+        if found is None:
+            found = self._by_opcode[opcode] = self._by_root_name.get(rule_name(opcode), [])
+        return found
+
+    def find(self, inst: Inst, context: Any = None) -> tuple[Rule, Match] | None:
+        """The first rule that applies. The instruction need not be in a block."""
+        rules = self.rooted_at(inst.op)
+        if rules:
+            match = Match(inst, context)
+            for rule in rules:
+                if rule.matches(match):
+                    return rule, match
+        return None
+
+    def rewrite(self, inst: Inst, builder: Builder, context: Any = None) -> list[Value] | None:
+        """Build what replaces the instruction's results, wherever the builder stands, if a rule applies."""
+        found = self.find(inst, context)
+        return None if found is None else found[1].build_all(found[0].result(), builder)
+
+
+def rule_name(opcode: Opcode) -> str:
+    """G_ADD is `add`, and llvm.amdgcn.rcp is `amdgcn_rcp`."""
+    return opcode.name.removeprefix("G_").removeprefix("llvm.").replace(".", "_").lower()

@@ -1,0 +1,153 @@
+"""The language of a rule's pattern and result.
+
+    x                 a value; used twice in a pattern, the same value
+    #c                a constant or splat. In a result, that number, or one that the rule's condition bound
+    3  -1  0x80  2.0  a constant of whatever type its place needs; so are `inf`, `nan` and the names in NAMED
+    undef  poison     in a pattern, `undef` matches both
+    (add x y)         G_ADD, or the rule set's own opcode `add`. Operands of a commutative one match either way round
+    (sext_inreg x 8)  for the opcodes in TAKES_IMM, the last operand is `imm`
+    (let t EXPR BODY) names a value in a result;  (results A B) replaces an instruction that has several results
+
+A head or a variable takes suffixes, in this order:
+
+    .nsw  .slt        a flag that is needed (or set), or a predicate.  `.*` keeps the root's fast-math flags.
+                      `.?` remembers any predicate or repeats it; `.not` and `.swap` repeat it changed
+    @1                the second result
+    :32  :bf16        the width or type of each lane;  `:v2s16` a whole type;  `:x` that of a variable, or `:root`.
+                      In a result also `:wide` and `:narrow`, twice and half as wide as the first operand
+    !                 nothing else uses the value
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.flags import FLAG_NAMES, FLOAT_PREDICATES, INT_PREDICATES
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.types import Type
+from lanewise.support.floats import float_bits
+from lanewise.support.hints import Callable, Final
+from lanewise.support.integers import ones
+from lanewise.support.sexpr import Expr
+
+VARIABLE: Final = 0
+NUMBER: Final = 1  # `#c`
+LITERAL: Final = 2
+UNDEFINED: Final = 3
+OPERATION: Final = 4
+LET: Final = 5
+RESULTS: Final = 6
+
+NAMED: Final = ("width", "last_bit", "sign_mask", "signed_max")
+TAKES_IMM: Final = (op.SEXT_INREG, op.ASSERT_SEXT, op.ASSERT_ZEXT, op.IS_FPCLASS, op.VSCALE)
+
+
+class Term:
+    def __init__(self, kind: int, name: str) -> None:
+        self.kind = kind
+        self.name = name
+        self.opcode = op.COPY
+        self.operands: list[Term] = []
+        self.imm: Term | None = None
+        self.predicate = -1
+        self.modifiers: list[str] = []  # the dotted suffixes that are neither a flag nor a predicate
+        self.flags = 0
+        self.result = 0
+        self.type = ""
+        self.bits = 0  # if `type` is a number
+        self.single_use = False
+        self.is_float = False
+        self.integer: int | None = None
+
+    def is_untyped(self) -> bool:
+        """Whether its type comes from its place alone."""
+        if self.type or self.kind in (VARIABLE, LET):
+            return False
+        for operand in self.operands[1:] if self.opcode is op.SELECT else self.operands:
+            if not operand.is_untyped() and (self.opcode is op.SELECT or self.opcode.shape != "0:1"):
+                return False
+        return True
+
+    def literal(self, type: Type) -> int:
+        bits = type.bits
+        if self.integer is not None:
+            return self.integer & ones(bits)
+        if self.is_float:
+            number = float.fromhex(self.name) if "x" in self.name else float(self.name)
+            return float_bits(number, bits, type.is_bfloat)
+        return (bits, bits - 1, 1 << bits - 1, ones(bits - 1))[NAMED.index(self.name)]
+
+    def with_operands(self, operands: list[Term]) -> Term:
+        made = Term(self.kind, self.name)
+        made.opcode = self.opcode
+        made.operands = operands
+        made.imm = self.imm
+        made.predicate = self.predicate
+        made.modifiers = self.modifiers
+        made.flags = self.flags
+        made.result = self.result
+        made.type = self.type
+        made.bits = self.bits
+        made.single_use = self.single_use
+        return made
+
+
+def generic_opcode(name: str) -> Opcode:
+    return op.COPY if name == "copy" else op.GENERIC["G_" + name.upper()]
+
+
+def compile_term(expr: Expr, own_opcode: Callable[[str], Opcode | None]) -> Term:
+    head, _, type = expr.head.removesuffix("!").partition(":")
+    term = _word(head) if expr.is_word else _operation(head, expr, own_opcode)
+    term.type = type
+    term.bits = int(type) if type.isdigit() else 0
+    term.single_use = expr.head.endswith("!")
+    return term
+
+
+def _word(word: str) -> Term:
+    if word.startswith("#"):
+        return Term(NUMBER, word[1:])
+    if word in ("undef", "poison"):
+        return Term(UNDEFINED, word)
+    digits = word.removeprefix("-")
+    is_float = digits in ("inf", "nan") or (digits[0].isdigit() and ("." in word or "p" in word))
+    if not (is_float or digits[0].isdigit() or word in NAMED):
+        return Term(VARIABLE, word)
+    term = Term(LITERAL, word)
+    term.is_float = is_float
+    term.integer = None if is_float or word in NAMED else int(word, 0)
+    return term
+
+
+def _operation(head: str, expr: Expr, own_opcode: Callable[[str], Opcode | None]) -> Term:
+    head, _, result = head.partition("@")
+    name, *suffixes = head.split(".")
+    term = Term(LET if name == "let" else RESULTS if name == "results" else OPERATION, name)
+    term.operands = [compile_term(operand, own_opcode) for operand in expr.operands]
+    if term.kind != OPERATION:
+        return term
+    term.opcode = own_opcode(name) or generic_opcode(name)
+    term.result = int(result or 0)
+    if term.opcode in TAKES_IMM:
+        term.imm = term.operands.pop()
+    predicates = FLOAT_PREDICATES if term.opcode is op.FCMP else INT_PREDICATES
+    for suffix in suffixes:
+        if suffix in predicates:
+            term.predicate = predicates[suffix]
+        elif suffix in FLAG_NAMES:
+            term.flags |= FLAG_NAMES[suffix]
+        else:
+            term.modifiers.append(suffix)
+    return term
+
+
+def orderings(pattern: Term) -> list[Term]:
+    """The pattern with the operands of its commutative operations in every order, so that matching never backtracks."""
+    if pattern.kind != OPERATION:
+        return [pattern]
+    choices: list[list[Term]] = [[]]
+    for operand in pattern.operands:
+        choices = [[*chosen, one] for one in orderings(operand) for chosen in choices]
+    if pattern.opcode.traits & op.COMMUTES:
+        choices += [[chosen[1], chosen[0], *chosen[2:]] for chosen in choices]
+    return [pattern.with_operands(chosen) for chosen in choices]

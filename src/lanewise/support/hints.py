@@ -1,0 +1,14 @@
+"""Names for type annotations, without the milliseconds that importing `typing` costs a compile."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from typing import Any, Final, NoReturn
+else:
+    from _collections_abc import Callable, Iterable, Iterator, Sequence
+
+    Any = Final = NoReturn = object
+
+__all__ = ["TYPE_CHECKING", "Any", "Callable", "Final", "Iterable", "Iterator", "NoReturn", "Sequence"]

@@ -1,0 +1,13 @@
+"""The largest inputs that lanewise takes. docs/limits.md lists them."""
+
+from __future__ import annotations
+
+from lanewise.support.hints import Final
+
+MAX_FILE_BYTES: Final = 64 << 20
+MAX_NESTING: Final = 100  # of types, constants and metadata
+MAX_INTEGER_BITS: Final = 1 << 13
+MAX_LANES: Final = 1 << 13  # also the most scalars in one aggregate value
+MAX_GLOBAL_BYTES: Final = 1 << 28  # of initialized data in one module
+MAX_WORK_ITEMS: Final = 1 << 28  # in one launch
+MAX_SIMULATED_BYTES: Final = 1 << 32

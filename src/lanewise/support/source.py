@@ -1,0 +1,40 @@
+"""The text of one input, and the places in it that errors point to."""
+
+from __future__ import annotations
+
+from lanewise.support.errors import Error
+from lanewise.support.limits import MAX_FILE_BYTES
+
+LONGEST_QUOTED_LINE = 400
+
+
+class Source:
+    """Text with `\\n` line ends and no byte order mark."""
+
+    def __init__(self, text: str, path: str = "<input>") -> None:
+        self.path = path
+        if len(text) > MAX_FILE_BYTES:
+            raise self.locate(Error(f"the input is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"))
+        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+
+    def locate(self, error: Error) -> Error:
+        """Give the error this file's name and the text of its line."""
+        error.path = error.path or self.path
+        if error.line and not error.source_line:
+            lines = self.text.split("\n", error.line)
+            line = lines[error.line - 1] if error.line <= len(lines) else ""
+            error.column = error.column or len(line) - len(line.lstrip()) + 1
+            if error.column <= LONGEST_QUOTED_LINE:
+                error.source_line = line[:LONGEST_QUOTED_LINE]
+        return error
+
+
+def read_source(path: str) -> Source:
+    """Read a file, or standard input for `-`. Bytes that are not UTF-8 survive, as LLVM allows them in strings."""
+    try:
+        with open(0 if path == "-" else path, encoding="utf-8", errors="surrogateescape") as file:
+            return Source(file.read(MAX_FILE_BYTES + 1), "<stdin>" if path == "-" else path)
+    except OSError as cause:
+        error = Error(f"cannot read the file: {cause.strerror}")
+        error.path = path
+        raise error from None

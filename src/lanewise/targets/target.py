@@ -1,0 +1,58 @@
+"""What the driver asks of a back end. Each back end's `target` module has `make_target(options) -> Target`."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function
+from lanewise.ir.module import Dialect, Module
+from lanewise.support.errors import UsageError
+from lanewise.support.hints import Callable
+
+
+class Options:
+    """What the user chose, in llc's terms. Empty strings leave the choice to the module."""
+
+    def __init__(self, triple: str = "", cpu: str = "", features: str = "", abi: str = "") -> None:
+        self.triple = triple
+        self.cpu = cpu
+        self.features = features  # as in -mattr: "+v,-c"
+        self.abi = abi
+        self.relocation_model = ""  # "static" or "pic"
+        self.optimize = True
+        self.check = False  # verify the IR after each pass, and replay each register allocation
+
+
+class Pass:
+    def __init__(self, name: str, run: Callable[[Function], None]) -> None:
+        self.name = name
+        self.run = run
+
+
+class Target:
+    """One per compilation, so it may hold the state of that module."""
+
+    def __init__(self, options: Options, dialect: Dialect) -> None:
+        self.options = options
+        self.dialect = dialect
+
+    def prepare(self, module: Module) -> list[Function]:
+        """Look at the whole module. Returns the functions that have blocks or an error, in the order to compile."""
+        return [function for function in module.functions.values() if function.blocks or function.error]
+
+    def passes(self, function: Function) -> list[Pass]:
+        """The way from parsed IR to machine instructions. One pass is named `legalizer`, and MIR gets that alone."""
+        raise NotImplementedError
+
+    def assembly(self, module: Module) -> str:
+        """Like the two below, it leaves out each function whose `error` is set."""
+        raise NotImplementedError
+
+    def relocatable(self, module: Module) -> bytes:
+        raise NotImplementedError
+
+    def loadable(self, module: Module) -> bytes:
+        """A file that runs without a linker."""
+        raise UsageError(f"{self.options.triple} has no loadable code objects; write a .o or .s file")
+
+    def statistics(self, function: Function) -> dict[str, int]:
+        """Figures of a compiled function: `instructions`, and what else the machine's users care about."""
+        raise NotImplementedError

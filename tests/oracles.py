@@ -1,0 +1,25 @@
+"""LLVM and qemu, which tests compare with. A test that lacks one skips on a user's machine and fails in CI."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+HOW_TO_GET = "run `sudo make oracles` (Debian 12)"
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing: {HOW_TO_GET}")
+
+
+def tool(name):
+    return shutil.which(name) or missing(name)
+
+
+def run(name, *arguments, input=None, timeout=120):
+    """The standard output of an oracle that must succeed."""
+    command = [tool(name), *map(str, arguments)]
+    done = subprocess.run(command, input=input, capture_output=True, text=True, timeout=timeout)
+    assert done.returncode == 0, f"{name} exited with {done.returncode}:\n{done.stderr}"
+    return done.stdout
