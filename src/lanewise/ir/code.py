@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
+from lanewise.ir.flags import KEEP
 from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.registers import Constraints, RegisterClass
@@ -116,7 +117,7 @@ class Inst:
             if value.register >= 0:
                 return True
         info = self.info
-        return bool(self.op.traits & op.KEPT) or (isinstance(info, Memory) and not info.is_plain())
+        return bool(self.op.traits & op.KEPT or self.flags & KEEP) or (isinstance(info, Memory) and not info.is_plain())
 
     def is_dead(self) -> bool:
         for value in self.defs:

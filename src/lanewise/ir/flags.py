@@ -25,6 +25,7 @@ REASSOC: Final = 1 << 14
 NO_TRAP: Final = 1 << 15  # a division gives poison where it would be undefined behaviour, as in a masked-off lane
 FLOAT: Final = 1 << 16  # a constant was written as a float; this changes no meaning
 POISON: Final = 1 << 17  # a G_IMPLICIT_DEF is poison, not undef
+KEEP: Final = 1 << 18  # a machine instruction stays though nothing reads its results, as a volatile load does
 
 FAST_MATH: Final = NNAN | NINF | NSZ | ARCP | CONTRACT | AFN | REASSOC
 
