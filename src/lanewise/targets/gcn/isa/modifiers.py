@@ -1,0 +1,90 @@
+"""What an instruction holds besides its operands. It is the `info` of an Inst, which may be None for the defaults."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst
+from lanewise.ir.memory import Memory
+from lanewise.support.hints import Final
+
+# The part of a register that SDWA reads or writes.
+BYTE_0: Final = 0  # to 3
+WORD_0: Final = 4
+WORD_1: Final = 5
+DWORD: Final = 6
+# What SDWA does to the rest of the result. With PRESERVE the old value is one more operand, last and tied.
+PAD: Final = 0
+SEXT: Final = 1
+PRESERVE: Final = 2
+
+OP_SEL_RESULT: Final = 8  # in op_sel of gfx9's 16-bit VOP3 instructions: write the high half
+
+
+class Modifiers:
+    """Fields are named as in assembly. In a mask, bit n concerns operand n. Change only one that is not shared."""
+
+    def __init__(self, *, neg: int = 0, abs: int = 0, offset: int = 0, memory: Memory | None = None) -> None:
+        self.neg = neg  # mask; neg_lo of a packed instruction
+        self.abs = abs  # mask
+        self.clamp = False
+        self.omod = 0  # 1 doubles the result, 2 quadruples it, 3 halves it
+        self.neg_hi = 0  # mask
+        self.op_sel = 0  # mask: take the high half (for the low half of a packed result)
+        self.op_sel_hi = 7  # mask: the same for the high half of the result; v_mad_mix: the operand is a half
+
+        self.sdwa = False
+        self.dst_sel = DWORD
+        self.dst_unused = PAD
+        self.src0_sel = DWORD
+        self.src1_sel = DWORD
+        self.sext = 0  # mask
+
+        self.dpp_ctrl = -1  # with DPP the result's old value is one more operand, last and tied
+        self.row_mask = 15
+        self.bank_mask = 15
+        self.bound_ctrl = False
+
+        self.offset = offset  # in bytes; for ds_read2 and ds_write2, offset0 in elements
+        self.offset1 = 0
+        self.offen = False
+        self.idxen = False
+        self.addr64 = False
+        self.glc = False  # an atomic ignores this: it returns the old value if the Inst has a result
+        self.slc = False
+        self.memory = memory  # for the compiler's passes; not encoded
+
+        self.symbol = ""  # the last immediate operand is then an addend to it
+        self.relocation = ""  # "rel32@lo", "rel32@hi", "gotpcrel32@lo", "gotpcrel32@hi", "abs32@lo", "abs32@hi"
+
+    def copy(self) -> Modifiers:
+        made = Modifiers(neg=self.neg, abs=self.abs, offset=self.offset, memory=self.memory)
+        made.clamp, made.omod = self.clamp, self.omod
+        made.neg_hi, made.op_sel, made.op_sel_hi = self.neg_hi, self.op_sel, self.op_sel_hi
+        made.sdwa, made.dst_sel, made.dst_unused = self.sdwa, self.dst_sel, self.dst_unused
+        made.src0_sel, made.src1_sel, made.sext = self.src0_sel, self.src1_sel, self.sext
+        made.dpp_ctrl, made.bound_ctrl = self.dpp_ctrl, self.bound_ctrl
+        made.row_mask, made.bank_mask = self.row_mask, self.bank_mask
+        made.offset1, made.offen, made.idxen, made.addr64 = self.offset1, self.offen, self.idxen, self.addr64
+        made.glc, made.slc, made.symbol, made.relocation = self.glc, self.slc, self.symbol, self.relocation
+        return made
+
+
+DEFAULTS: Final = Modifiers()  # never changed
+
+
+def modifiers_of(inst: Inst) -> Modifiers:
+    info = inst.info
+    return info if isinstance(info, Modifiers) else DEFAULTS
+
+
+def most_waited(generation: int) -> tuple[int, int, int]:
+    """The vmcnt, expcnt and lgkmcnt that wait for nothing."""
+    return 63 if generation >= 9 else 15, 7, 15
+
+
+def pack_waitcnt(vm: int, exp: int, lgkm: int) -> int:
+    """The operand of s_waitcnt."""
+    return vm & 15 | exp << 4 | lgkm << 8 | vm >> 4 << 14
+
+
+def unpack_waitcnt(operand: int, generation: int) -> tuple[int, int, int]:
+    return operand & 15 | (operand >> 14 << 4 & 48 if generation >= 9 else 0), operand >> 4 & 7, operand >> 8 & 15

@@ -1,0 +1,107 @@
+"""Registers, the types of a row's operands, and the constants that fit in an operand's field.
+
+A scalar register's number is its code in an instruction. A generation is 6, 7, 8 or 9.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Value
+from lanewise.ir.registers import Bank
+from lanewise.ir.types import S32
+from lanewise.support.floats import float_bits
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+
+SGPR: Final = Bank("s", 128, (1, 2))
+VGPR: Final = Bank("v", 256)
+
+VCC: Final = 106
+M0: Final = 124
+EXEC: Final = 126
+SHARED_BASE: Final = 235  # these two are read-only sources on gfx9, 64 bits wide
+PRIVATE_BASE: Final = 237
+LITERAL: Final = 255  # the code that stands for the dword after the instruction
+FIRST_VGPR: Final = 256
+
+OFF: Final = Value(S32)  # an address operand that is left out
+
+INLINE_FLOATS: Final = (0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494309189532)  # the last from gfx8 on
+FIRST_INLINE_FLOAT: Final = 240
+
+
+def flat_scratch(generation: int) -> int:
+    return 104 if generation == 7 else 102
+
+
+def is_vgpr(value: Value) -> bool:
+    regclass = value.regclass
+    return regclass is not None and regclass.bank is VGPR
+
+
+def is_sgpr(value: Value) -> bool:
+    regclass = value.regclass
+    return regclass is not None and regclass.bank is SGPR
+
+
+class Operand:
+    """An operand's type in the table: a letter and a width, as in `f32`. After `&`, it is the result's register.
+
+    f float, i signed, u unsigned, h two halves, p two 16-bit integers: any source that the format allows
+    m a lane mask in two SGPRs;  s SGPRs or a constant;  v VGPRs only;  k a constant in a field of its own
+    """
+
+    def __init__(self, text: str) -> None:
+        self.is_tied = text[0] == "&"
+        self.text = text.removeprefix("&")
+        self.kind = self.text[0]
+        self.bits = int(self.text[1:])
+        self.size = (self.bits + 31) // 32  # in registers
+        self.is_float = self.kind in "fh"
+        self.is_packed = self.kind in "hp"
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+_inline_floats: Final[dict[int, list[int]]] = {}
+
+
+def inline_floats(bits: int) -> list[int]:
+    found = _inline_floats.get(bits)
+    if found is None:
+        found = _inline_floats[bits] = [float_bits(number, bits) for number in INLINE_FLOATS]
+    return found
+
+
+def inline_code(number: int, operand: Operand, generation: int) -> int:
+    """The code of a constant that costs no literal, or LITERAL. A packed operand has it in its low half."""
+    bits = 16 if operand.is_packed else min(operand.bits, 64)
+    if operand.is_packed and number >> 16 not in (0, -1, 0xFFFF):
+        return LITERAL
+    small = signed(number, bits)
+    if -16 <= small <= 64:
+        return 128 + small if small >= 0 else 192 - small
+    if bits < 32 and not operand.is_float:
+        return LITERAL
+    floats = inline_floats(bits)
+    number &= ones(bits)
+    if number in floats and (generation >= 8 or number != floats[-1]):
+        return FIRST_INLINE_FLOAT + floats.index(number)
+    return LITERAL
+
+
+def is_inline(number: int, operand: Operand, generation: int) -> bool:
+    return inline_code(number, operand, generation) != LITERAL
+
+
+def literal_dword(number: int, operand: Operand) -> int:
+    """The dword that gives the operand this value, or -1 if none does."""
+    number &= ones(operand.bits)
+    dword = number >> 32 if operand.text == "f64" else number & ones(32)
+    return dword if literal_value(dword, operand) == number else -1
+
+
+def literal_value(dword: int, operand: Operand) -> int:
+    if operand.text == "f64":
+        return dword << 32
+    return (signed(dword, 32) if operand.kind == "i" else dword) & ones(operand.bits)
