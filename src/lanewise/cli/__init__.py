@@ -1,0 +1,1 @@
+"""The commands `lanewise` and `lanewise-llc`."""

@@ -1,0 +1,1 @@
+"""Chooses a target and takes a module through its passes."""

@@ -1,0 +1,36 @@
+"""From the user's words to a back end."""
+
+from __future__ import annotations
+
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.hints import Final
+from lanewise.targets.target import Options, Target
+
+ARCHITECTURES: Final = ["amdgcn", "riscv32", "riscv64"]
+
+
+def make_target(options: Options) -> Target:
+    """Only the chosen back end is imported."""
+    architecture = options.triple.partition("-")[0]
+    if architecture == "amdgcn":
+        from lanewise.targets.gcn import target as gcn
+
+        return gcn.make_target(options)
+    if architecture in ARCHITECTURES:
+        from lanewise.targets.riscv import target as riscv
+
+        return riscv.make_target(options)
+    if not architecture:
+        raise UsageError("no target is given, and the input has no target triple")
+    hint = suggestion(architecture, ARCHITECTURES) or f"; there are {', '.join(ARCHITECTURES)}"
+    raise UsageError(f"unknown architecture '{architecture}'{hint}")
+
+
+def options_named(name: str | None) -> Options:
+    """The options behind a `--target`: a GPU such as gfx900, or a RISC-V ISA string such as rv64gcv_zvfh."""
+    if not name:
+        return Options()
+    name = name.lower()
+    if name.startswith(("rv32", "rv64")):
+        return Options(f"riscv{name[2:4]}-unknown-linux-gnu", cpu=name)
+    return Options("amdgcn-amd-amdhsa", cpu=name)

@@ -1,0 +1,104 @@
+"""One module on its way through a target's passes."""
+
+from __future__ import annotations
+
+import os
+
+from lanewise.driver.choice import make_target
+from lanewise.ir.code import Function
+from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.hints import Callable, Final
+from lanewise.support.source import Source
+from lanewise.syntax.reading import parse, sniff_triple
+from lanewise.targets.target import Options, Pass
+
+PARSER: Final = "irtranslator"  # llc's name for the step that makes generic instructions
+
+Observer = Callable[[str, Function], None]
+
+
+class Compilation:
+    """Parses the source. After `run`, a function is either compiled or has an `error`, which is also in `errors`."""
+
+    def __init__(self, source: Source, options: Options) -> None:
+        self.source = source
+        self.options = options
+        self.errors: list[Error] = []
+        self.observer: Observer | None = None  # sees each function after each pass
+        options.triple = options.triple or sniff_triple(source)
+        self.target = make_target(options)
+        try:
+            self.module = parse(source, self.target.dialect)
+        except Error as error:
+            raise source.locate(error) from None
+
+    def run(self, only: list[str] | None = None, stop_after: str = "") -> None:
+        """Run every pass, or those named in `only`, or those up to `stop_after`."""
+        try:
+            functions = self.target.prepare(self.module)
+        except Error as error:
+            raise self._placed(error) from None
+        for function in functions:
+            if function.error is None:
+                self._compile(function, only, stop_after)
+            failure = function.error
+            if failure is not None:
+                failure.function = function.name
+                failure.line = failure.line or function.line
+                self.errors.append(self.source.locate(failure))
+
+    def _compile(self, function: Function, only: list[str] | None, stop_after: str) -> None:
+        name = PARSER
+        try:
+            passes = _chosen(self.target.passes(function), only, stop_after)
+            self._observe(name, function)
+            for step in passes:
+                name = step.name
+                step.run(function)
+                self._observe(name, function)
+        except UsageError:
+            raise
+        except Error as error:
+            function.error = error
+        except Exception as fault:
+            if os.environ.get("LANEWISE_TRACEBACK"):
+                raise
+            function.error = Error(f"a fault in lanewise's pass '{name}', please report it: {fault!r}")
+
+    def _observe(self, name: str, function: Function) -> None:
+        if self.options.check and name in (PARSER, "legalizer"):
+            from lanewise.analysis.verifier import verify
+
+            verify(function)
+        if self.observer is not None:
+            self.observer(name, function)
+
+    def _placed(self, error: Error) -> Error:
+        return error if isinstance(error, UsageError) else self.source.locate(error)
+
+    def output(self, kind: str) -> bytes:
+        """`kind` is "asm", "obj", "loadable" or "mir". Functions that failed are left out; MIR marks them."""
+        try:
+            if kind == "obj":
+                return self.target.relocatable(self.module)
+            if kind == "loadable":
+                return self.target.loadable(self.module)
+            if kind == "asm":
+                return self.target.assembly(self.module).encode(errors="surrogateescape")
+        except Error as error:
+            raise self._placed(error) from None
+        from lanewise.syntax.printer import print_module
+
+        return print_module(self.module).encode(errors="surrogateescape")
+
+
+def _chosen(passes: list[Pass], only: list[str] | None, stop_after: str) -> list[Pass]:
+    if only is None and not stop_after:
+        return passes
+    names = [PARSER] + [step.name for step in passes]
+    for name in only if only is not None else [stop_after]:
+        if name not in names:
+            raise UsageError(f"unknown pass '{name}'{suggestion(name, names)} (the passes: {', '.join(names)})")
+    if only is not None:
+        return [passes[names.index(name) - 1] for name in only if name != PARSER]
+    return passes[: names.index(stop_after)]
