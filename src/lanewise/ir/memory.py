@@ -14,6 +14,7 @@ class Memory:
         self.volatile = False
         self.nontemporal = False
         self.invariant = False  # nothing writes it while the function runs
+        self.unclobbered = False  # nothing wrote it between the kernel's launch and this load
         self.dereferenceable = False
         self.ordering = ""  # as LLVM spells it: "monotonic", "acquire", ...; empty if not atomic
         self.failure_ordering = ""
@@ -26,6 +27,7 @@ class Memory:
         made.volatile = self.volatile
         made.nontemporal = self.nontemporal
         made.invariant = self.invariant
+        made.unclobbered = self.unclobbered
         made.dereferenceable = self.dereferenceable
         made.ordering = self.ordering
         made.failure_ordering = self.failure_ordering

@@ -1,0 +1,153 @@
+"""The chips, their features, and the floating-point modes of one function."""
+
+from __future__ import annotations
+
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.hints import Final
+
+DATA_LAYOUT: Final = (
+    "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
+    "-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024"
+    "-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
+)
+
+FLAT: Final = 0
+GLOBAL: Final = 1
+REGION: Final = 2
+LOCAL: Final = 3
+CONSTANT: Final = 4
+PRIVATE: Final = 5
+CONSTANT_32: Final = 6
+
+WAVE_SIZE: Final = 64
+
+# Each processor's number in an ELF header, what sets it apart within its generation, and its other names.
+PROCESSORS: Final = {
+    "gfx600": (0x20, "fast-fmaf", "tahiti"),
+    "gfx601": (0x21, "", "pitcairn verde"),
+    "gfx602": (0x3A, "", "hainan oland"),
+    "gfx700": (0x22, "", "kaveri"),
+    "gfx701": (0x23, "fast-fmaf", "hawaii"),
+    "gfx704": (0x26, "", "bonaire"),
+    "gfx801": (0x28, "fast-fmaf xnack", "carrizo"),
+    "gfx802": (0x29, "sgpr-init-bug", "tonga iceland"),
+    "gfx803": (0x2A, "", "fiji polaris10 polaris11"),
+    "gfx805": (0x3C, "sgpr-init-bug", "tongapro"),
+    "gfx900": (0x2C, "fast-fmaf xnack", ""),
+    "gfx902": (0x2D, "fast-fmaf xnack", ""),
+    "gfx909": (0x31, "fast-fmaf xnack", ""),
+    "gfx90c": (0x32, "fast-fmaf xnack", ""),
+}
+CPUS: Final = {name: gfx for gfx, row in PROCESSORS.items() for name in [gfx, *row[2].split()]}
+
+FEATURES: Final = [
+    "flat-for-global", "xnack", "unaligned-access-mode", "fast-fmaf", "promote-alloca",
+    "fp32-denormals", "fp64-fp16-denormals",
+]  # fmt: skip
+# These only steer llc's choices, or restate what the chip has.
+_IGNORED_FEATURES: Final = (
+    "load-store-opt enable-ds128 si-scheduler dumpcode DumpCode unsafe-ds-offset-folding unaligned-buffer-access "
+    "unaligned-ds-access unaligned-scratch-access max-private-element-size-4 wavefrontsize64 trap-handler sramecc "
+    "code-object-v3 mad-mac-f32-insts half-rate-64-ops fp64 fmaf sdwa dpp movrel vgpr-index-mode s-memrealtime"
+)
+_REFUSED_WHEN_ON: Final = (
+    "enable-flat-scratch architected-flat-scratch architected-sgprs wavefrontsize16 wavefrontsize32 precise-memory "
+    "max-private-element-size-8 max-private-element-size-16 real-true16"
+)
+
+
+class Subtarget:
+    """What code generation may depend on. Equal ones are the same object, so tables can be cached by it."""
+
+    def __init__(self, system: str, cpu: str, features: dict[str, bool], modes: tuple[str, ...]) -> None:
+        self.system = system  # "amdhsa", "mesa3d" or empty
+        self.cpu = CPUS[cpu]
+        self.elf_machine = PROCESSORS[self.cpu][0]
+        quirks = PROCESSORS[self.cpu][1].split()
+        self.generation = generation = int(self.cpu[3])
+
+        self.has_flat = generation >= 7
+        self.has_addr64 = generation <= 7
+        self.has_16_bit = generation >= 8
+        self.has_packed_math = generation >= 9
+        self.has_mad_mix = generation >= 9
+        self.has_global = generation >= 9  # the global_ instructions
+        self.fast_fma32 = features.get("fast-fmaf", "fast-fmaf" in quirks)
+        self.has_sgpr_init_bug = "sgpr-init-bug" in quirks
+        self.supports_xnack = "xnack" in quirks
+        self.xnack_setting = features.get("xnack") if self.supports_xnack else None  # None: the code suits both
+        self.xnack = self.supports_xnack and self.xnack_setting is not False  # a load may be replayed
+        prefers_flat = features.get("flat-for-global", system == "amdhsa")
+        self.flat_for_global = not self.has_addr64 or (self.has_flat and prefers_flat)
+        unaligned = features.get("unaligned-access-mode", system == "amdhsa")
+        self.unaligned_global = unaligned and generation >= 7
+        self.unaligned_local = unaligned and generation >= 9
+        self.unaligned_private = unaligned and generation >= 9
+        self.promotes_arrays = features.get("promote-alloca", True)
+        self.local_bytes = 32768 if generation == 6 else 65536
+
+        # The MODE register's fields: bit 0 keeps denormal operands, and bit 1 denormal results.
+        denormals, denormals32, ieee, dx10_clamp = modes
+        kept = "ieee" if features.get("fp64-fp16-denormals", True) else "preserve-sign"
+        kept32 = "ieee" if features.get("fp32-denormals", True) else "preserve-sign"
+        self.denormal_mode = _denormal_field(denormals or kept)  # of half and double
+        self.denormal_mode32 = _denormal_field(denormals32 or denormals or kept32)
+        self.flush_f64_f16 = self.denormal_mode == 0
+        self.flush_f32 = self.denormal_mode32 == 0
+        self.dynamic_f32 = "dynamic" in (denormals32 or denormals)  # the caller's mode holds, whichever it is
+        self.ieee = ieee != "false"
+        self.dx10_clamp = dx10_clamp != "false"
+
+    def target_id(self) -> str:
+        return self.cpu + ("" if self.xnack_setting is None else ":xnack+" if self.xnack_setting else ":xnack-")
+
+
+def _denormal_field(attribute: str) -> int:
+    results, _, operands = attribute.partition(",")
+    return ((operands or results) != "preserve-sign") | (results != "preserve-sign") << 1
+
+
+def _parse_features(text: str) -> dict[str, bool]:
+    features = {}
+    for word in text.split(","):
+        name, is_on = word.lstrip("+-"), not word.startswith("-")
+        if name in FEATURES:
+            features[name] = is_on
+        elif name in _REFUSED_WHEN_ON.split():
+            if is_on:
+                raise UsageError(f"the feature '{name}' is not supported")
+        elif name and name not in _IGNORED_FEATURES.split() and not name.endswith("-insts"):
+            raise UsageError(f"unknown GCN feature '{name}'{suggestion(name, FEATURES)}")
+    return features
+
+
+_known: Final[dict[tuple[str, str, str, tuple[str, ...]], Subtarget]] = {}
+
+
+def subtarget_for(triple: str, cpu: str, features: str = "", attributes: dict[str, str] | None = None) -> Subtarget:
+    """`attributes` are a function's."""
+    given = attributes or {}
+    modes = (
+        given.get("denormal-fp-math", ""),
+        given.get("denormal-fp-math-f32", ""),
+        given.get("amdgpu-ieee", ""),
+        given.get("amdgpu-dx10-clamp", ""),
+    )
+    key = (triple, cpu, features, modes)
+    found = _known.get(key)
+    return found if found is not None else _known.setdefault(key, _make(triple, cpu, features, modes))
+
+
+def _make(triple: str, cpu: str, features: str, modes: tuple[str, ...]) -> Subtarget:
+    words = triple.split("-")
+    if "amdpal" in words:
+        raise UsageError("the amdpal system is not supported")
+    system = "amdhsa" if "amdhsa" in words else "mesa3d" if "mesa3d" in words else ""
+    cpu, _, setting = cpu.partition(":")
+    if setting:
+        features = f"{setting[-1]}{setting[:-1]},{features}"
+    if cpu in ("", "generic", "generic-hsa"):
+        cpu = "gfx700" if system == "amdhsa" else "gfx600"
+    if cpu not in CPUS:
+        raise UsageError(f"unknown or unsupported GPU '{cpu}'{suggestion(cpu, list(CPUS))}")
+    return Subtarget(system, cpu, _parse_features(features), modes)
