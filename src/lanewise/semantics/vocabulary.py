@@ -1,0 +1,178 @@
+"""The words of `meanings`. Each is total, and most are named as the generic opcode that they resemble.
+
+A word's first parameters, if they are ints, come from its suffixes: `(extract:8:4 a)` is `extract(8, 4, a)`.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir.flags import FLOAT_PREDICATES
+from lanewise.semantics import floats
+from lanewise.semantics.bits import Bits, concat
+from lanewise.semantics.formats import BFLOAT, DOWN, NEAREST_AWAY, NEAREST_EVEN, SINGLE, TO_ODD, TOWARD_ZERO, UP, ieee
+from lanewise.support.hints import Any, Callable, Final
+
+Word = Callable[..., Any]
+
+
+def signed_limit(negative: Bits, width: int) -> Bits:
+    """The least signed number if `negative`, else the greatest."""
+    return negative.sext(width) ^ (1 << width - 1) - 1
+
+
+def saddo(a: Bits, b: Bits) -> Bits:
+    return (a + b).slt(a) ^ b.sign()
+
+
+def ssubo(a: Bits, b: Bits) -> Bits:
+    return (a - b).sign() ^ a.slt(b)
+
+
+def smulo(a: Bits, b: Bits) -> Bits:
+    return a.smulh(b).ne((a * b).sign().sext(a.width))
+
+
+def carry(a: Bits, b: Bits, carry_in: Bits) -> Bits:
+    """Out of `a + b + carry_in`."""
+    return (a.zext(a.width + 1) + b.zext(a.width + 1) + carry_in.zext(a.width + 1)).sign()
+
+
+def borrow(a: Bits, b: Bits, borrow_in: Bits) -> Bits:
+    return a.ult(b) | (a.eq(b) & borrow_in)
+
+
+def modulo(amount: Bits, width: int) -> Bits:
+    if width >> amount.width:
+        return amount
+    return amount.urem(width) if width & width - 1 else amount & width - 1
+
+
+def fshl(high: Bits, low: Bits, amount: Bits) -> Bits:
+    return (concat([low, high]) << modulo(amount, low.width)).high(low.width)
+
+
+def fshr(high: Bits, low: Bits, amount: Bits) -> Bits:
+    return (concat([low, high]) >> modulo(amount, low.width)).trunc(low.width)
+
+
+def ubfx(a: Bits, low: Bits, count: Bits) -> Bits:
+    return a >> low & ~(a.like(-1) << count)
+
+
+def sbfx(a: Bits, low: Bits, count: Bits) -> Bits:
+    """Bits past the top are copies of the sign."""
+    field, above = a.ashr(low), a.like(-1) << count
+    negative = count.ne(0) & field.ashr(count - 1).bit(0)
+    return negative.select(field | above, field & ~above)
+
+
+def _fcmp(predicate: int) -> Word:
+    return lambda a, b: floats.compare(predicate, a, b)
+
+
+def _rounding(mode: int) -> Word:
+    return lambda a: floats.round_to_integral(a, mode)
+
+
+def _approximation(function: str) -> Word:
+    return lambda *operands: floats.approximate(function, list(operands))
+
+
+_METHODS: Final = "udiv urem sdiv srem umulh smulh ashr umin umax smin smax abs ctpop ctlz cttz select sign"
+_COMPARES: Final = "eq ne ult ule ugt uge slt sle sgt sge"
+_APPROXIMATE: Final = "rcp rsq exp2 log2 sin cos sin_turns cos_turns"  # the last two take whole turns, not radians
+
+INTEGER_WORDS: Final[dict[str, Word]] = {
+    **{name: getattr(Bits, name) for name in f"{_METHODS} {_COMPARES}".split()},
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "neg": lambda a: -a,
+    "not": lambda a: ~a,
+    "and": lambda a, b: a & b,
+    "or": lambda a, b: a | b,
+    "xor": lambda a, b: a ^ b,
+    "shl": lambda a, b: a << b,
+    "lshr": lambda a, b: a >> b,
+    "shift_amount": lambda b, a: modulo(b, a.width),  # what is left of `b` when a machine shifts `a` by it
+    "fshl": fshl,
+    "fshr": fshr,
+    "rotl": lambda a, b: fshl(a, a, b),
+    "rotr": lambda a, b: fshr(a, a, b),
+    "ubfx": ubfx,
+    "sbfx": sbfx,
+    "bswap": lambda a: a.reverse(8),
+    "bitreverse": lambda a: a.reverse(),
+    "abds": lambda a, b: a.smax(b) - a.smin(b),
+    "abdu": lambda a, b: a.umax(b) - a.umin(b),
+    # One bit: whether the operation overflows.
+    "uaddo": lambda a, b: (a + b).ult(a),
+    "usubo": lambda a, b: a.ult(b),
+    "umulo": lambda a, b: a.umulh(b).ne(0),
+    "saddo": saddo,
+    "ssubo": ssubo,
+    "smulo": smulo,
+    "carry": carry,
+    "borrow": borrow,
+    "uaddsat": lambda a, b: (a + b).ult(a).select(-1, a + b),
+    "usubsat": lambda a, b: a.ult(b).select(0, a - b),
+    "saddsat": lambda a, b: saddo(a, b).select(signed_limit(a.sign(), a.width), a + b),
+    "ssubsat": lambda a, b: ssubo(a, b).select(signed_limit(a.sign(), a.width), a - b),
+    "ushlsat": lambda a, b: (a << b >> b).ne(a).select(-1, a << b),
+    "sshlsat": lambda a, b: (a << b).ashr(b).ne(a).select(signed_limit(a.sign(), a.width), a << b),
+    "trunc": lambda width, a: a.trunc(width),
+    "high": lambda width, a: a.high(width),
+    "zext": lambda width, a: a.resize(width),
+    "sext": lambda width, a: a.resize(width, True),
+    "sext_inreg": lambda width, a: a.trunc(width).sext(a.width),
+    "zext_inreg": lambda width, a: a.trunc(width).zext(a.width),
+    "extract": lambda low, width, a: a.extract(low, width),
+    "bit": lambda index, a: a.bit(index),
+    "concat": lambda *parts: concat(parts),  # the lowest first
+}
+
+FLOAT_WORDS: Final[dict[str, Word]] = {
+    **{f"fcmp.{name}": _fcmp(predicate) for name, predicate in FLOAT_PREDICATES.items()},
+    **{name: _approximation(name) for name in _APPROXIMATE.split()},
+    "approximate_sqrt": _approximation("sqrt"),
+    "fadd": floats.add,
+    "fsub": floats.sub,
+    "fmul": floats.mul,
+    "fdiv": floats.div,
+    "frem": floats.rem,
+    "fsqrt": floats.sqrt,
+    "fma": floats.fma,
+    "fmad": lambda a, b, c: floats.add(floats.mul(a, b), c),
+    "fneg": floats.neg,
+    "fabs": floats.absolute,
+    "fcopysign": floats.copysign,
+    "fcanonicalize": floats.canonical,
+    "flush": floats.flush,
+    "fminimumnum": lambda a, b: floats.extreme_number(a, b, False),
+    "fmaximumnum": lambda a, b: floats.extreme_number(a, b, True),
+    "fminnum_ieee": lambda a, b: floats.extreme_ieee(a, b, False),
+    "fmaxnum_ieee": lambda a, b: floats.extreme_ieee(a, b, True),
+    "fminimum": lambda a, b: floats.extreme(a, b, False),
+    "fmaximum": lambda a, b: floats.extreme(a, b, True),
+    "frint": _rounding(NEAREST_EVEN),
+    "ftrunc": _rounding(TOWARD_ZERO),
+    "ffloor": _rounding(DOWN),
+    "fceil": _rounding(UP),
+    "fround": _rounding(NEAREST_AWAY),
+    "fldexp": floats.ldexp,
+    "frexp_mant": lambda a: floats.frexp(a)[0],
+    "frexp_exp": lambda a: floats.frexp(a)[1],
+    "is_nan": floats.is_nan,
+    "is_signaling": floats.is_signaling,
+    "is_infinite": floats.is_infinite,
+    "is_zero": floats.is_zero,
+    "is_fpclass": floats.is_class,
+    "fconvert": lambda width, a: floats.convert(a, ieee(width)),
+    "fconvert.rtz": lambda width, a: floats.convert(a, ieee(width), TOWARD_ZERO),
+    "fconvert.odd": lambda width, a: floats.convert(a, ieee(width), TO_ODD),
+    "from_bfloat": lambda a: floats.convert(a, SINGLE, format=BFLOAT),
+    "to_bfloat": lambda a: floats.convert(a, BFLOAT),
+    "sitofp": lambda width, a: floats.from_int(a, ieee(width), True),
+    "uitofp": lambda width, a: floats.from_int(a, ieee(width), False),
+    "fptosi_sat": lambda width, a: floats.to_int(a, width, True),
+    "fptoui_sat": lambda width, a: floats.to_int(a, width, False),
+}
