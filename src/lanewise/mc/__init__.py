@@ -1,0 +1,1 @@
+"""What both back ends share in writing output: sections and symbols, as ELF files and as assembler directives."""

@@ -1,0 +1,102 @@
+"""Which section each of a module's variables belongs in, and the variables and aliases as parts of an object."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function, Symbol
+from lanewise.ir.module import Alias, Module, Variable
+from lanewise.mc import objects
+from lanewise.mc.objects import ALLOC, NOBITS, PROGBITS, THREAD_LOCAL, WRITE, ObjectFile, Relocation, Section
+
+
+def linked_name(module: Module, name: str) -> str:
+    """What the IR's `@name` is called in assembly and in objects. A library routine need not be in the module."""
+    symbol = module.symbol(name)
+    return name if symbol is None else objects.symbol_name(symbol)
+
+
+def written_variables(module: Module, omitted_spaces: tuple[int, ...]) -> list[Variable]:
+    return [
+        variable
+        for variable in module.variables.values()
+        if is_written(module, variable) and variable.address_space not in omitted_spaces
+    ]
+
+
+def is_written(module: Module, symbol: Symbol | None) -> bool:
+    """Whether this module's output defines the symbol."""
+    if symbol is None or symbol.error is not None or symbol.linkage == "available_externally":
+        return False
+    if isinstance(symbol, Alias):
+        return is_written(module, aliased(module, symbol)[0])
+    if isinstance(symbol, Variable):
+        return symbol.is_defined and symbol.section != "llvm.metadata"
+    return isinstance(symbol, Function) and bool(symbol.blocks)
+
+
+def aliased(module: Module, alias: Alias) -> tuple[Symbol | None, int]:
+    """The function or variable behind an alias, and the offset in it."""
+    offset = 0
+    for _ in module.aliases:
+        offset += alias.offset
+        target = module.symbol(alias.target)
+        if not isinstance(target, Alias):
+            return target, offset
+        alias = target
+    return None, 0
+
+
+def section_for(variable: Variable) -> Section:
+    """An empty section with the name, kind and flags that suit the variable."""
+    is_zero = not variable.references and not variable.data.strip(b"\0")
+    if variable.is_thread_local:
+        name, flags = ".tbss" if is_zero else ".tdata", ALLOC | WRITE | THREAD_LOCAL
+    elif not variable.is_constant:
+        name, flags = ".bss" if is_zero else ".data", ALLOC | WRITE
+    elif variable.references:
+        name, flags = ".data.rel.ro", ALLOC | WRITE
+    else:
+        name, flags = ".rodata", ALLOC
+    name = variable.section or name
+    if name.startswith((".init_array", ".fini_array")):
+        return Section(name, objects.INIT_ARRAY if name[1] == "i" else objects.FINI_ARRAY, flags)
+    return Section(name, NOBITS if is_zero and name.startswith((".bss", ".tbss", ".sbss")) else PROGBITS, flags)
+
+
+def add_variables(
+    file: ObjectFile, module: Module, address_kinds: dict[int, int], omitted_spaces: tuple[int, ...] = ()
+) -> None:
+    """Add the variables, the aliases, and what is known of undefined symbols. The functions must be there already.
+
+    `address_kinds` maps the size of an address, in bytes, to the relocation that writes it.
+    """
+    for variable in written_variables(module, omitted_spaces):
+        like = section_for(variable)
+        section = file.section(like.name, like.kind, like.flags)
+        start = section.align_to(max(variable.align, 1))
+        if section.kind == NOBITS:
+            section.reserved += variable.size
+        else:
+            section.data += variable.data.ljust(variable.size, b"\0")
+        kind = objects.TLS_OBJECT if variable.is_thread_local else objects.OBJECT
+        file.define(variable, kind, section, start, variable.size)
+        for reference in variable.references:
+            name, kind = linked_name(module, reference.symbol), address_kinds[reference.size]
+            section.relocations.append(Relocation(start + reference.offset, kind, name, reference.addend))
+    for alias in module.aliases.values():
+        target, offset = aliased(module, alias)
+        known = file.symbols.get(objects.symbol_name(target)) if target is not None else None
+        if known is not None and known.section is not None:
+            file.define(alias, known.kind, known.section, known.offset + offset, 0 if offset else known.size)
+    _describe_undefined(file, module)
+
+
+def _describe_undefined(file: ObjectFile, module: Module) -> None:
+    for section in file.sections.values():
+        for relocation in section.relocations:
+            source = module.symbol(relocation.symbol)
+            if source is not None and relocation.symbol not in file.symbols:
+                symbol = file.symbol(relocation.symbol)
+                symbol.binding = objects.WEAK if source.linkage == "extern_weak" else objects.GLOBAL
+                symbol.other = objects.VISIBILITIES[source.visibility]
+                if isinstance(source, Variable) and source.is_thread_local:
+                    symbol.kind = objects.TLS_OBJECT
