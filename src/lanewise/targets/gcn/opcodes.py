@@ -1,0 +1,142 @@
+"""GCN's own generic opcodes, and the intrinsics that lanewise knows. Import this module as `gcn`.
+
+In a rule, G_AMDGPU_FFBH_U32 is `amdgpu_ffbh_u32`, and llvm.amdgcn.rcp is `amdgcn_rcp`.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir.opcodes import COMMUTES, CONVERGENT, EFFECTS, FLOATING, LANEWISE, READS, WRITES, Opcode
+from lanewise.support.hints import Final
+
+OPCODES: Final[dict[str, Opcode]] = {}
+_FLOAT: Final = LANEWISE | FLOATING
+_BARRIER: Final = EFFECTS | CONVERGENT | READS | WRITES
+
+
+def _own(name: str, shape: str, traits: int, meaning: str = "") -> Opcode:
+    made = OPCODES["G_AMDGPU_" + name] = Opcode("G_AMDGPU_" + name, shape, traits, meaning)
+    return made
+
+
+def _intrinsic(name: str, shape: str, traits: int = 0, meaning: str = "") -> Opcode:
+    made = OPCODES["llvm.amdgcn." + name] = Opcode("llvm.amdgcn." + name, shape, traits, meaning)
+    return made
+
+
+def own_opcode(name: str) -> Opcode | None:
+    """For `RuleSet`."""
+    if name.startswith("amdgcn_"):
+        return OPCODES["llvm." + name.replace("_", ".")]
+    return OPCODES["G_" + name.upper()] if name.startswith("amdgpu_") else None
+
+
+FFBH_U32: Final = _own("FFBH_U32", "0:1", LANEWISE, "(select (eq a 0) -1:32 (zext:32 (ctlz a)))")
+FFBL_B32: Final = _own("FFBL_B32", "0:1", LANEWISE, "(select (eq a 0) -1:32 (zext:32 (cttz a)))")
+RCP_IFLAG: Final = _own("RCP_IFLAG", "0:0", _FLOAT, "(rcp a)")
+MAD_U64_U32: Final = _own(
+    "MAD_U64_U32",
+    "01:220",
+    LANEWISE | COMMUTES,
+    "(let p (mul (zext:64 a) (zext:64 b)) (results (add p c) (uaddo p c)))",
+)
+MAD_I64_I32: Final = _own(
+    "MAD_I64_I32",
+    "01:220",
+    LANEWISE | COMMUTES,
+    "(let s (add (mul (sext:65 a) (sext:65 b)) (sext:65 c)) (results (trunc:64 s) (sign s)))",
+)
+FMIN_LEGACY: Final = _own("FMIN_LEGACY", "0:00", _FLOAT, "(select (fcmp.olt a b) a b)")
+FMAX_LEGACY: Final = _own("FMAX_LEGACY", "0:00", _FLOAT, "(select (fcmp.oge a b) a b)")
+ATOMIC_CMPXCHG: Final = _own("ATOMIC_CMPXCHG", "0:12", READS | WRITES)  # pointer, <new, expected>
+S_BUFFER_LOAD: Final = _own("S_BUFFER_LOAD", "0:123", READS)  # resource, offset, cache policy
+
+# Floats.
+RCP: Final = _intrinsic("rcp", "0:0", _FLOAT, "(rcp a)")
+RSQ: Final = _intrinsic("rsq", "0:0", _FLOAT, "(rsq a)")
+RSQ_CLAMP: Final = _intrinsic(
+    "rsq.clamp", "0:0", _FLOAT, "(let r (rsq a) (select (is_infinite r) (sub r 1) r))"
+)  # one below an infinity's bits is the largest finite number
+SQRT: Final = _intrinsic("sqrt", "0:0", _FLOAT, "(approximate_sqrt a)")
+EXP2: Final = _intrinsic("exp2", "0:0", _FLOAT, "(exp2 a)")
+LOG: Final = _intrinsic("log", "0:0", _FLOAT, "(log2 a)")
+SIN: Final = _intrinsic("sin", "0:0", _FLOAT, "(sin_turns a)")
+COS: Final = _intrinsic("cos", "0:0", _FLOAT, "(cos_turns a)")
+FRACT: Final = _intrinsic(
+    "fract", "0:0", _FLOAT, "(let f (fsub a (ffloor a)) (select (fcmp.oeq f 1.0) (sub f 1) f))"
+)  # one below the bits of 1.0 is the largest fraction
+FREXP_MANT: Final = _intrinsic("frexp.mant", "0:0", _FLOAT, "(frexp_mant a)")
+FREXP_EXP: Final = _intrinsic(
+    "frexp.exp", "0:1", _FLOAT, "(select (fcmp.olt (fabs a) inf) (sext:result (frexp_exp a)) 0)"
+)
+CLASS: Final = _intrinsic("class", "0:12", _FLOAT, "(class a b)")
+FMUL_LEGACY: Final = _intrinsic(
+    "fmul.legacy", "0:00", _FLOAT | COMMUTES, "(select (or (is_zero a) (is_zero b)) 0 (fmul a b))"
+)
+FMAD_FTZ: Final = _intrinsic(
+    "fmad.ftz", "0:000", _FLOAT | COMMUTES, "(flush (fadd (flush (fmul (flush a) (flush b))) (flush c)))"
+)
+FMED3: Final = _intrinsic("fmed3", "0:000", _FLOAT, "(fmed3 a b c)")
+FDIV_FAST: Final = _intrinsic("fdiv.fast", "0:00", _FLOAT, "(fmul a (rcp b))")
+# Numerator, denominator, and whether to scale the numerator.
+DIV_SCALE: Final = _intrinsic(
+    "div.scale",
+    "01:002",
+    _FLOAT,
+    "(let x (select (bit:0 c) a b) (results (div_scale x b a) (div_scale_flag x b a)))",
+)
+DIV_FMAS: Final = _intrinsic("div.fmas", "0:0001", _FLOAT, "(div_fmas a b c d)")
+DIV_FIXUP: Final = _intrinsic("div.fixup", "0:000", _FLOAT, "(div_fixup a b c)")  # quotient, denominator, numerator
+TRIG_PREOP: Final = _intrinsic("trig.preop", "0:01", _FLOAT, "(trig_preop a b)")
+CVT_PKRTZ: Final = _intrinsic("cvt.pkrtz", "0:11", FLOATING)
+
+# Integers.
+UBFE: Final = _intrinsic("ubfe", "0:011", LANEWISE, "(ubfx a (shift_amount b a) (shift_amount c a))")
+SBFE: Final = _intrinsic("sbfe", "0:011", LANEWISE, "(sbfx a (shift_amount b a) (shift_amount c a))")
+SFFBH: Final = _intrinsic("sffbh", "0:0", LANEWISE, "(let x (xor a (ashr a 31)) (select (eq x 0) -1 (ctlz x)))")
+MUL_U24: Final = _intrinsic(
+    "mul.u24", "0:11", LANEWISE | COMMUTES, "(mul (zext:result (trunc:24 a)) (zext:result (trunc:24 b)))"
+)
+MUL_I24: Final = _intrinsic(
+    "mul.i24", "0:11", LANEWISE | COMMUTES, "(mul (sext:result (trunc:24 a)) (sext:result (trunc:24 b)))"
+)
+MULHI_U24: Final = _intrinsic("mulhi.u24", "0:00", LANEWISE | COMMUTES, "(umulh (zext_inreg:24 a) (zext_inreg:24 b))")
+MULHI_I24: Final = _intrinsic("mulhi.i24", "0:00", LANEWISE | COMMUTES, "(smulh (sext_inreg:24 a) (sext_inreg:24 b))")
+ALIGNBYTE: Final = _intrinsic("alignbyte", "0:000", LANEWISE, "(fshr a b (shl c 3))")
+PERM: Final = _intrinsic("perm", "0:000", LANEWISE, "(perm a b c)")
+
+# Where a work-item is, and what it was launched with.
+WORKITEM_ID: Final = [_intrinsic("workitem.id." + axis, "0:") for axis in "xyz"]
+WORKGROUP_ID: Final = [_intrinsic("workgroup.id." + axis, "0:") for axis in "xyz"]
+DISPATCH_PTR: Final = _intrinsic("dispatch.ptr", "0:")
+DISPATCH_ID: Final = _intrinsic("dispatch.id", "0:")
+QUEUE_PTR: Final = _intrinsic("queue.ptr", "0:")
+IMPLICITARG_PTR: Final = _intrinsic("implicitarg.ptr", "0:")
+KERNARG_SEGMENT_PTR: Final = _intrinsic("kernarg.segment.ptr", "0:")
+GROUPSTATICSIZE: Final = _intrinsic("groupstaticsize", "0:")
+WAVEFRONTSIZE: Final = _intrinsic("wavefrontsize", "0:", 0, "64")
+IS_SHARED: Final = _intrinsic("is.shared", "0:1")
+IS_PRIVATE: Final = _intrinsic("is.private", "0:1")
+MBCNT_LO: Final = _intrinsic("mbcnt.lo", "0:00")
+MBCNT_HI: Final = _intrinsic("mbcnt.hi", "0:00")
+
+# Between the work-items of a wavefront.
+READFIRSTLANE: Final = _intrinsic("readfirstlane", "0:0", CONVERGENT)
+READLANE: Final = _intrinsic("readlane", "0:01", CONVERGENT)
+WRITELANE: Final = _intrinsic("writelane", "0:010", CONVERGENT)
+BALLOT: Final = _intrinsic("ballot", "0:1", CONVERGENT)
+ICMP: Final = _intrinsic("icmp", "0:112", CONVERGENT)
+FCMP: Final = _intrinsic("fcmp", "0:112", CONVERGENT)
+DS_BPERMUTE: Final = _intrinsic("ds.bpermute", "0:00", CONVERGENT)
+DS_PERMUTE: Final = _intrinsic("ds.permute", "0:00", CONVERGENT)
+DS_SWIZZLE: Final = _intrinsic("ds.swizzle", "0:01", CONVERGENT)
+MOV_DPP: Final = _intrinsic("mov.dpp", "0:01112", CONVERGENT)
+UPDATE_DPP: Final = _intrinsic("update.dpp", "0:001112", CONVERGENT)
+
+# Waiting, clocks and buffers.
+S_BARRIER: Final = _intrinsic("s.barrier", ":", _BARRIER)
+WAVE_BARRIER: Final = _intrinsic("wave.barrier", ":", _BARRIER)
+S_SLEEP: Final = _intrinsic("s.sleep", ":0", EFFECTS)
+S_WAITCNT: Final = _intrinsic("s.waitcnt", ":0", EFFECTS | READS | WRITES)
+S_MEMTIME: Final = _intrinsic("s.memtime", "0:", EFFECTS)
+S_MEMREALTIME: Final = _intrinsic("s.memrealtime", "0:", EFFECTS)
+BUFFER_LOAD: Final = _intrinsic("s.buffer.load", "0:123", READS)
