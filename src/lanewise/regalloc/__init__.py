@@ -1,0 +1,1 @@
+"""Register allocation on SSA, one bank at a time. `allocator` explains the method."""

@@ -1,0 +1,207 @@
+"""Write the copies, reloads and spills that the walk decided on."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value, physical
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.registers import Bank
+from lanewise.regalloc.pieces import Definition, Piece
+from lanewise.support.integers import ones
+
+
+class Move:
+    """Pieces going to registers in a row from `target`, from registers in a row or (if `source` is -1) from memory."""
+
+    def __init__(self, target: int, source: int, pieces: list[Piece]) -> None:
+        self.target = target
+        self.source = source
+        self.pieces = pieces
+        self.size = len(pieces)
+
+
+class MoveWriter:
+    def __init__(self, function: Function, bank: Bank, available: int) -> None:
+        self.function = function
+        self.bank = bank
+        self.available = available
+        self.sizes = sorted(bank.copy_sizes, reverse=True)
+        self.written = 0  # a mask of registers
+        self.reloads: list[tuple[Inst, Definition]] = []
+        self.block = function.blocks[0]
+        self.before: Inst | None = None
+
+    def write(self, moves: dict[int, Piece], busy: int, block: Block, before: Inst | None) -> int:
+        """Bring pieces from their homes to these registers, all at once. Returns the registers used as temporaries.
+
+        Registers outside `busy` and the moves are free for that.
+        """
+        self.block, self.before = block, before
+        singles = [Move(target, moves[target].register, [moves[target]]) for target in sorted(moves)]
+        for move in singles:
+            busy |= 1 << move.target | (1 << move.source if move.source >= 0 else 0)
+        pending = self._fused([move for move in singles if move.source not in (-1, move.target)])
+        loads = [move for move in singles if move.source < 0]
+        temporaries = 0
+        while pending:
+            waiting = self._write_ready(pending)
+            if len(waiting) == len(pending):
+                temporaries |= self._break_cycle(waiting, loads, busy)
+            pending = waiting
+        self._load(sorted(loads, key=_target))
+        return temporaries
+
+    def _write_ready(self, pending: list[Move]) -> list[Move]:
+        readers: dict[int, int] = {}
+        for move in pending:
+            _count(readers, move, 1)
+        waiting = []
+        for move in pending:
+            if any([readers.get(move.target + index, 0) for index in range(move.size)]):  # noqa: C419
+                waiting.append(move)
+            else:
+                self._copy(move.target, move.source, move.size)
+                _count(readers, move, -1)
+        return waiting
+
+    def _break_cycle(self, waiting: list[Move], loads: list[Move], busy: int) -> int:
+        """Send one move through free registers, or else through memory."""
+        targets = 0
+        for move in waiting:
+            targets |= ones(move.size) << move.target
+        move = next(move for move in waiting if targets >> move.source & ones(move.size))
+        for other in waiting:
+            busy |= ones(other.size) << other.source
+        free, window = self.available & ~busy, ones(move.size)
+        starts = move.pieces[0].definition.regclass.starts + list(range(self.bank.count))
+        for start in starts:
+            if start % move.size == 0 and free >> start & window == window:
+                self._copy(start, move.source, move.size)
+                move.source = start
+                return window << start
+        waiting.remove(move)
+        loads += [Move(move.target + index, -1, [piece]) for index, piece in enumerate(move.pieces)]
+        return 0
+
+    def _fused(self, singles: list[Move]) -> list[Move]:
+        fused = []
+        index = 0
+        while index < len(singles):
+            first, run = singles[index], _run_length(singles, index, self.sizes[0])
+            aligned = first.target | max(first.source, 0)
+            size = next(size for size in self.sizes if size <= run and aligned % size == 0)
+            fused.append(Move(first.target, first.source, [move.pieces[0] for move in singles[index : index + size]]))
+            index += size
+        return fused
+
+    def _load(self, singles: list[Move]) -> None:
+        stored = []
+        index = 0
+        while index < len(singles):
+            move = singles[index]
+            definition = move.pieces[0].definition
+            size = definition.regclass.size
+            fits = definition.regclass.start_mask >> move.target & 1 and _run_length(singles, index, size) == size
+            if fits and can_rematerialize(definition):
+                self._run_again(definition, move.target)
+                index += size
+            else:
+                move.pieces[0].is_spilled = True
+                stored.append(move)
+                index += 1
+        for move in self._fused(stored):
+            first = move.pieces[0]
+            inst = self._insert(Inst(op.RELOAD, [self._written(move.target, move.size)], [], first.index))
+            self.reloads.append((inst, first.definition))
+
+    def _run_again(self, definition: Definition, register: int) -> None:
+        inst = definition.step.inst
+        result = physical(definition.regclass, register, inst.defs[0].type)
+        self.written |= ones(definition.regclass.size) << register
+        self._insert(Inst(inst.op, [result], inst.args.copy(), inst.imm, inst.info, inst.flags))
+
+    def _copy(self, target: int, source: int, size: int) -> None:
+        self._insert(Inst(op.COPY, [self._written(target, size)], [physical(self.bank.group(size), source)]))
+
+    def _written(self, register: int, size: int) -> Value:
+        self.written |= ones(size) << register
+        return physical(self.bank.group(size), register)
+
+    def _insert(self, inst: Inst) -> Inst:
+        neighbour = self.before or self.block.last
+        inst.line = neighbour.line if neighbour is not None else 0
+        return self.block.insert(inst, self.before)
+
+    def write_spills(self) -> None:
+        """Store each piece that is ever reloaded once, right after its definition. Slots are reused."""
+        spilled = sorted({definition: None for _, definition in self.reloads}, key=_birth)
+        slots: dict[int, list[tuple[StackSlot, int]]] = {}  # by size, each with the position from which it is free
+        for definition in spilled:
+            definition.slot = self._slot(definition, slots.setdefault(definition.regclass.size, []))
+            step = definition.step
+            if step.inst.op.traits & op.TERMINATOR:
+                for successor in step.region.successors:
+                    self._store(definition, successor.block, successor.block.after_phis())
+            else:
+                block = step.region.block
+                self._store(definition, block, block.after_phis() if step.inst.op is op.PHI else step.inst.next)
+        for inst, definition in self.reloads:
+            inst.info = definition.slot
+
+    def _slot(self, definition: Definition, slots: list[tuple[StackSlot, int]]) -> StackSlot:
+        death = max([piece.claims[-1].end for piece in definition.pieces])
+        for index, (slot, free_from) in enumerate(slots):
+            if free_from < _birth(definition):
+                slots[index] = (slot, death)
+                return slot
+        slot = StackSlot(definition.regclass.size, 1, bank=self.bank.name)
+        slots.append((slot, death))
+        self.function.slots.append(slot)
+        return slot
+
+    def _store(self, definition: Definition, block: Block, before: Inst | None) -> None:
+        self.block, self.before = block, before
+        singles = [Move(definition.register + p.index, -1, [p]) for p in definition.pieces if p.is_spilled]
+        for move in self._fused(singles):
+            source = physical(self.bank.group(move.size), move.target)
+            self._insert(Inst(op.SPILL, [], [source], move.pieces[0].index, definition.slot))
+
+
+def can_rematerialize(definition: Definition) -> bool:
+    inst = definition.step.inst
+    if not inst.op.traits & op.REMATERIALIZE or len(inst.defs) != 1 or definition.step.clobbered:
+        return False
+    for value in inst.args:
+        if value.regclass is not None:
+            return False
+    return definition.fixed < 0
+
+
+def _run_length(singles: list[Move], index: int, most: int) -> int:
+    """How many moves from this one on have neighbouring targets and neighbouring sources."""
+    first, length = singles[index], 1
+    origin = first.pieces[0]
+    while length < most and index + length < len(singles):
+        move = singles[index + length]
+        piece = move.pieces[0]
+        if first.source >= 0:
+            follows = move.source == first.source + length
+        else:
+            follows = piece.definition is origin.definition and piece.index == origin.index + length
+        if not follows or move.target != first.target + length:
+            break
+        length += 1
+    return length
+
+
+def _count(readers: dict[int, int], move: Move, change: int) -> None:
+    for register in range(move.source, move.source + move.size):
+        readers[register] = readers.get(register, 0) + change
+
+
+def _target(move: Move) -> int:
+    return move.target
+
+
+def _birth(definition: Definition) -> int:
+    return min([piece.claims[0].start for piece in definition.pieces])

@@ -1,0 +1,221 @@
+"""Choose registers for one instruction's operands and results when something has to move."""
+
+from __future__ import annotations
+
+from lanewise.ir.registers import RegisterClass
+from lanewise.regalloc.groups import tie_candidates
+from lanewise.regalloc.pieces import Definition, Operand, Piece, Step
+from lanewise.regalloc.plan import Plan
+from lanewise.regalloc.state import FAR, RegisterFile, distance_to_use
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones
+
+# Costs, for each register. Among evictions, the distance to the next use decides.
+MOVE: Final = 4
+DISTURBANCE: Final = 1
+EVICTION: Final = 1 << 32
+IMPOSSIBLE: Final = 1 << 60
+
+
+class Seating:
+    """One attempt, which changes nothing but the `register` of the step's operands and definitions.
+
+    A packed attempt ignores where things are and seats them tightly, for when scattered operands leave no room.
+    """
+
+    def __init__(self, step: Step, file: RegisterFile, plan: Plan, is_packed: bool) -> None:
+        self.step = step
+        self.file = file
+        self.plan = plan
+        self.is_packed = is_packed
+        self.read: dict[int, Piece] = {}  # what the operands' registers must hold
+        self.read_mask = 0
+        self.written = 0  # by the results
+
+    def succeeds(self) -> bool:
+        step = self.step
+        tied = self._choose_tie()
+        for operand in step.operands:
+            operand.register = operand.fixed
+        for definition in step.definitions:
+            definition.register = definition.fixed
+            if definition.fixed >= 0:
+                self.written |= ones(definition.regclass.size) << definition.fixed
+        undefined = [operand for operand in step.operands if operand.pieces.count(None) == len(operand.pieces)]
+        for operand in sorted(step.operands, key=self._urgency):
+            if operand is not tied and operand not in undefined and not self._seat_operand(operand, None):
+                return False
+        if tied is not None and tied not in undefined and not self._seat_operand(tied, step.definitions[0]):
+            return False
+        for definition in step.definitions:
+            if definition.register < 0 and not self._seat_result(definition):
+                return False
+        for operand in undefined:
+            operand.register = step.definitions[0].register if operand is tied else self._any_register(operand)
+        return True
+
+    def _urgency(self, operand: Operand) -> int:
+        """Fixed operands first, then those that are in place, then the largest."""
+        if operand.fixed >= 0:
+            return -2 * FAR
+        if not self.is_packed and start_in_place(operand, self.file) >= 0:
+            return -FAR
+        return -operand.regclass.size
+
+    def _choose_tie(self) -> Operand | None:
+        best, best_score = None, -1
+        for operand in tie_candidates(self.step):
+            start = start_in_place(operand, self.file)
+            is_dying = all(piece is None or piece.last_step is self.step for piece in operand.pieces)
+            score = 2 * int(is_dying or start < 0) + int(start == self.plan.preferred(self.step.definitions[0]))
+            if score > best_score:
+                best, best_score = operand, score
+        return best
+
+    def _seat_operand(self, operand: Operand, result: Definition | None) -> bool:
+        """`result` is the definition that is tied to it."""
+        start = operand.fixed if result is None or result.fixed < 0 else result.fixed
+        if start < 0:
+            start = self._cheapest(operand.regclass, self._likely_starts(operand, result), operand, result)
+        if start < 0 or self._operand_cost(operand, start, None) >= IMPOSSIBLE:
+            return False
+        operand.register = start
+        for index, piece in enumerate(operand.pieces):
+            if piece is not None:
+                self.read[start + index] = piece
+                self.read_mask |= 1 << start + index
+        if result is not None:
+            result.register = start
+            self.written |= ones(result.regclass.size) << start
+        return True
+
+    def _likely_starts(self, operand: Operand, result: Definition | None) -> list[int]:
+        starts = [] if result is None else [self.plan.preferred(result)]
+        for index, piece in enumerate(operand.pieces):
+            if piece is not None:
+                preferred = self.plan.preferred(piece.definition)
+                starts += [piece.register - index, preferred + piece.index - index if preferred >= 0 else -1]
+        for other in self.step.operands:
+            if other.pieces == operand.pieces:
+                starts.append(other.register)
+        return list(dict.fromkeys(starts))
+
+    def _seat_result(self, definition: Definition) -> bool:
+        start = self._cheapest(definition.regclass, [self.plan.preferred(definition)], None, definition)
+        definition.register = start
+        if start >= 0:
+            self.written |= ones(definition.regclass.size) << start
+        return start >= 0
+
+    def _cheapest(
+        self, regclass: RegisterClass, likely: list[int], operand: Operand | None, result: Definition | None
+    ) -> int:
+        """The best of the likely starts if one evicts nothing, else the best of all."""
+        best, best_cost = -1, IMPOSSIBLE
+        floor = MOVE * regclass.size if operand is not None else 0
+        rounds = [sorted(regclass.starts)] if self.is_packed else [likely, regclass.starts]
+        for starts in rounds:
+            for start in starts:
+                if start < 0 or not regclass.start_mask >> start & 1:
+                    continue
+                cost = self._cost(start, regclass.size, operand, result, starts is likely)
+                if cost < best_cost:
+                    best, best_cost = start, cost
+                if starts is not likely and (best_cost <= floor or (self.is_packed and best >= 0)):
+                    break
+            if best_cost <= floor:
+                break
+        return best
+
+    def _cost(self, start: int, size: int, operand: Operand | None, result: Definition | None, is_likely: bool) -> int:
+        window = ones(size) << start
+        if window & ~self.file.available or (result is not None and not self._may_write(result, start, window)):
+            return IMPOSSIBLE
+        if operand is not None:
+            cost = self._operand_cost(operand, start, result)
+            newcomer = result.pieces[0] if result is not None else operand.pieces[0]
+        else:
+            assert result is not None
+            cost = sum([self._overwrite_cost(register) for register in range(start, start + size)])
+            newcomer = result.pieces[0]
+        if cost < EVICTION and not is_likely and newcomer is not None:
+            cost += DISTURBANCE * int(self.plan.disturbs(newcomer, start, self.step.position))
+        return cost
+
+    def _may_write(self, result: Definition, start: int, window: int) -> bool:
+        return not window & (self.written | self.step.clobbered) and may_overlap(self.step, result, start)
+
+    def _operand_cost(self, operand: Operand, start: int, result: Definition | None) -> int:
+        if result is None and not self._suits_fixed_result(operand, start):
+            return IMPOSSIBLE
+        cost = 0
+        for index, piece in enumerate(operand.pieces):
+            register = start + index
+            wanted = self.read.get(register)
+            if piece is not None and wanted is not None and wanted is not piece:
+                return IMPOSSIBLE
+            resident = self.file.resident(register)
+            if piece is None or wanted is piece or self.file.contents.get(register) is piece:
+                cost += self._overwrite_cost(register) if result is not None else 0
+            else:
+                cost += MOVE + (self._eviction_cost(resident) if resident is not None else 0)
+        return cost
+
+    def _suits_fixed_result(self, operand: Operand, start: int) -> bool:
+        definitions = self.step.definitions
+        if not definitions or definitions[0].fixed < 0:
+            return True
+        return may_share(self.step, definitions[0], definitions[0].fixed, operand, start)
+
+    def _overwrite_cost(self, register: int) -> int:
+        piece = self.read.get(register) or self.file.resident(register)
+        if piece is None or piece.last_step is self.step or piece.register not in (-1, register):
+            return 0
+        return self._eviction_cost(piece) if piece.register >= 0 else DISTURBANCE
+
+    def _eviction_cost(self, piece: Piece) -> int:
+        return EVICTION // (distance_to_use(piece, self.step.region, self.step.position) + 1) + 2 * MOVE
+
+    def _any_register(self, operand: Operand) -> int:
+        """For an operand that is wholly undefined: apart from everything else, if that can be."""
+        if operand.fixed >= 0:
+            return operand.fixed
+        window = ones(operand.regclass.size)
+        for avoided in (self.written | self.read_mask, self.written):
+            for start in operand.regclass.starts:
+                if not (window << start) & (avoided | ~self.file.available):
+                    return start
+        return operand.regclass.starts[0]
+
+
+def start_in_place(operand: Operand, file: RegisterFile) -> int:
+    """Where the operand can be read without a move, or -1."""
+    start = operand.fixed
+    if start < 0:
+        first = operand.pieces[0]
+        if first is None or first.register < 0:
+            return -1
+        start = first.register
+        if not operand.regclass.start_mask >> start & 1:
+            return -1
+    return start if file.holds(operand, start) else -1
+
+
+def may_overlap(step: Step, result: Definition, start: int) -> bool:
+    """Whether the result may begin there, given the operands seated so far."""
+    if result.fixed < 0 and not result.regclass.start_mask >> start & 1:
+        return False
+    if step.constraints.apart or step.constraints.same_start:
+        for operand in step.operands:
+            if operand.register >= 0 and not may_share(step, result, start, operand, operand.register):
+                return False
+    return True
+
+
+def may_share(step: Step, result: Definition, start: int, operand: Operand, operand_start: int) -> bool:
+    if result.index or start >= operand_start + operand.regclass.size or operand_start >= start + result.regclass.size:
+        return True
+    constraints = step.constraints
+    return operand.index not in constraints.apart and (
+        start == operand_start or operand.index not in constraints.same_start
+    )
