@@ -1,0 +1,362 @@
+"""The instructions that no constant can hold and that name no block: memory, aggregates and calls."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Value
+from lanewise.ir.memory import Memory, StackSlot
+from lanewise.ir.module import Dialect
+from lanewise.ir.signature import Parameter, Part, Signature
+from lanewise.ir.types import BF16, S8, scalar
+from lanewise.support.floats import float_value
+from lanewise.support.hints import Callable, Final
+from lanewise.support.integers import next_power_of_two
+from lanewise.syntax.literals import float_literal
+from lanewise.syntax.llvm.emitting import Operand, scaled
+from lanewise.syntax.llvm.intrinsic_calls import Call, Intrinsic
+from lanewise.syntax.llvm.intrinsics import find_intrinsic
+from lanewise.syntax.llvm.layout import FLOAT, INTEGER, POINTER, STRUCT, Layout, SourceType, struct_type
+from lanewise.syntax.llvm.operands import OperandParser
+from lanewise.syntax.llvm.tokens import string_text
+from lanewise.syntax.llvm.types import range_bits
+
+ORDERINGS: Final = {"unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"}
+_FLOAT_UPDATES: Final = {"fadd", "fsub", "fmax", "fmin", "fmaximum", "fminimum"}
+_INTEGER_UPDATES: Final = {
+    "add", "sub", "and", "nand", "or", "xor", "max", "min", "umax", "umin", "uinc_wrap", "udec_wrap", "usub_cond",
+    "usub_sat",
+}  # fmt: skip
+
+
+class InstructionParser(OperandParser):
+    def __init__(self, text: str, dialect: Dialect) -> None:
+        super().__init__(text, Layout(dialect.layout))
+        self.dialect = dialect
+        self.nothing = Operand(self.void, [])
+        self.accesses: list[Memory] = []  # of the last load or store, for its metadata
+        self.intrinsics: dict[str, Intrinsic] = {}
+        self.checked: dict[str, list[SourceType]] = {}  # the types with which each intrinsic was last found right
+
+    def _ordering(self) -> str:
+        if self.peek() not in ORDERINGS:
+            raise self.expected("an atomic ordering")
+        return self.take()
+
+    def _atomicity(self, memory: Memory) -> None:
+        if self.accept("syncscope"):
+            self.expect("(")
+            memory.scope = self.string()
+            self.expect(")")
+        memory.ordering = self._ordering()
+
+    def _optional_align(self, default: int) -> int:
+        if not self.more():
+            return default
+        self.expect("align")
+        return self.alignment()
+
+    def _access(self, type: SourceType, is_atomic: bool, is_volatile: bool) -> list[Part]:
+        """Read what follows the address of a load or store, and describe the access to each part in `accesses`."""
+        memory = Memory(type.low, 1)
+        memory.volatile = is_volatile
+        if is_atomic:
+            self._atomicity(memory)
+        memory.align = self._optional_align(type.align)
+        parts = type.parts()
+        self.accesses = [memory] if type.kind <= POINTER else [memory.part(part.type, part.offset) for part in parts]
+        return parts
+
+    def _part_address(self, base: Value, offset: int, is_scalable: bool) -> Value:
+        if not offset or not is_scalable:
+            return self.builder.offset(base, offset)
+        return self.builder.binary(op.PTR_ADD, base, self.builder.value(op.VSCALE, scalar(base.type.bits), [], offset))
+
+    def load(self) -> Operand:
+        is_atomic, is_volatile = self.accept("atomic"), self.accept("volatile")
+        type = self.sized_type()
+        self.expect(",")
+        base = self.scalar_of(POINTER)
+        values: list[Value] = []
+        for part in self._access(type, is_atomic, is_volatile):
+            address = self._part_address(base, part.offset, type.is_scalable)
+            values.append(self.builder.load(part.type, address, self.accesses[len(values)]))
+        return Operand(type, values)
+
+    def store(self) -> Operand:
+        is_atomic, is_volatile = self.accept("atomic"), self.accept("volatile")
+        stored = self.value(self.sized_type())
+        self.expect(",")
+        base = self.scalar_of(POINTER)
+        for index, part in enumerate(self._access(stored.type, is_atomic, is_volatile)):
+            address = self._part_address(base, part.offset, stored.type.is_scalable)
+            self.builder.store(stored.parts[index], address, self.accesses[index])
+        return self.nothing
+
+    def _atomic_operand(self, is_volatile: bool) -> tuple[Operand, Memory]:
+        self.expect(",")
+        start = self.at
+        operand = self.operand()
+        if operand.type.kind > POINTER or operand.type.is_scalable:
+            raise self.error(f"{operand.type.text} cannot be accessed atomically", start)
+        memory = Memory(operand.type.low, next_power_of_two(operand.type.size))
+        memory.volatile = is_volatile
+        return operand, memory
+
+    def atomic_update(self) -> Operand:
+        is_volatile = self.accept("volatile")
+        start = self.at
+        update = self.take()
+        address = self.scalar_of(POINTER)
+        operand, memory = self._atomic_operand(is_volatile)
+        type = operand.type
+        if update != "xchg" and update not in (_FLOAT_UPDATES if type.kind == FLOAT else _INTEGER_UPDATES):
+            raise self.error(f"atomicrmw has no operation '{update}' on {type.text}", start)
+        self._atomicity(memory)
+        memory.align = self._optional_align(memory.align)
+        memory.update = update
+        value = operand.parts[0]
+        if type.format == "bfloat" and update != "xchg":
+            value = self.builder.cast(value, value.type.with_element(BF16))
+            memory.type = value.type
+        old = self.builder.value(op.ATOMICRMW, value.type, [address, value], 0, memory)
+        return Operand(type, [self.builder.cast(old, type.low)])
+
+    def compare_exchange(self) -> Operand:
+        self.accept("weak")
+        is_volatile = self.accept("volatile")
+        address = self.scalar_of(POINTER)
+        old, memory = self._atomic_operand(is_volatile)
+        self.expect(",")
+        args = [address, old.parts[0], self.typed(old.type).parts[0]]
+        self._atomicity(memory)
+        memory.failure_ordering = self._ordering()
+        memory.align = self._optional_align(memory.align)
+        pair = struct_type(f"{{ {old.type.text}, i1 }}", [old.type, self.bit], False)
+        made = self.builder.emit(op.ATOMIC_CMPXCHG_WITH_SUCCESS, [old.type.low, self.bit.low], args, 0, memory)
+        return Operand(self.types.setdefault(pair.text, pair), made)
+
+    def fence(self) -> Operand:
+        memory = Memory(S8, 1)
+        self._atomicity(memory)
+        self.builder.emit(op.FENCE, [], [], 0, memory)
+        return self.nothing
+
+    def alloca(self) -> Operand:
+        if self.peek() in ("inalloca", "swifterror"):
+            raise self.unsupported(self.peek())
+        unit = self.sized_type()
+        builder = self.builder
+        count: Value | None = None
+        align, space = unit.align, 0
+        while self.more():
+            if self.accept("align"):
+                align = self.alignment()
+            elif self.peek() == "addrspace":
+                space = self.address_space()
+            else:
+                count = self.scalar_of(INTEGER)
+        type = self.pointer(space)
+        number = 1 if count is None else count.constant
+        if number is not None and builder.block is builder.function.blocks[0]:
+            slot = StackSlot(number * unit.size, align, unit.is_scalable)
+            builder.function.slots.append(slot)
+            return Operand(type, builder.emit(op.FRAME_INDEX, [type.low], [], 0, slot))
+        count = builder.resize(count or builder.constant(scalar(type.low.bits), 1), type.low.bits, op.ZEXT)
+        return Operand(type, builder.emit(op.DYN_STACKALLOC, [type.low], [scaled(builder, count, unit)], align))
+
+    def va_arg(self) -> Operand:
+        cursor = self.scalar_of(POINTER)
+        self.expect(",")
+        type = self.sized_type()
+        if type.kind > POINTER:
+            raise self.unsupported(f"va_arg of {type.text}")
+        return Operand(type, self.builder.emit(op.VAARG, [type.low], [cursor], type.align))
+
+    def freeze(self) -> Operand:
+        source = self.operand()
+        return Operand(source.type, [self.builder.unary(op.FREEZE, part) for part in source.parts])
+
+    def _member_path(self, type: SourceType) -> tuple[SourceType, int]:
+        """The type of the member that the indices name, and the number of its first part."""
+        first = 0
+        self.expect(",")
+        while True:
+            index = self.member_index(type)
+            first += type.first_part(index)
+            type = type.member(index)
+            if not self.more():
+                return type, first
+
+    def extract_value(self) -> Operand:
+        whole = self.operand()
+        type, first = self._member_path(whole.type)
+        return Operand(type, whole.parts[first : first + type.part_count])
+
+    def insert_value(self) -> Operand:
+        whole = self.operand()
+        self.expect(",")
+        start = self.at
+        member = self.operand()
+        type, first = self._member_path(whole.type)
+        if type is not member.type:
+            raise self.error(f"expected {type.text}, found {member.type.text}", start)
+        return Operand(whole.type, whole.parts[:first] + member.parts + whole.parts[first + type.part_count :])
+
+    def tail_call(self) -> Operand:
+        self.expect("call")
+        return self.call()
+
+    def call(self) -> Operand:
+        marker = self.tokens[self.at - 2]
+        flags = self.flags()
+        convention = self.convention()
+        promises = self.parameter_attributes()
+        space = self.address_space()
+        type = self.result_type()
+        named = self._named_parameters() if self.peek() == "(" else -1
+        if self.peek().startswith("@llvm."):
+            result = self._intrinsic(type, flags)
+            return self._within_bits(result, promises.get("range", 0)) if promises else result
+        args = self.value(self.pointer(space)).parts.copy()
+        call = self._arguments(type, flags)
+        parameters = []
+        for index, operand in enumerate(call.operands):
+            parameters.append(parameter("", operand.type, call.attributes[index]))
+            args += operand.parts
+        signature = Signature(parameters, parameter("", type, promises), convention)
+        signature.named = named
+        signature.tail = marker if marker in ("tail", "musttail", "notail") else ""
+        return Operand(type, self.builder.emit(op.CALL, [part.type for part in type.parts()], args, 0, signature))
+
+    def _named_parameters(self) -> int:
+        """Pass the parameters of a function type. Returns `Signature.named`."""
+        self.expect("(")
+        count = 0
+        while not self.accept(")"):
+            if count:
+                self.expect(",")
+            if self.accept("..."):
+                self.expect(")")
+                return count
+            self.type()
+            count += 1
+        return -1
+
+    def _arguments(self, result: SourceType, flags: int) -> Call:
+        call = Call(self.builder, result.fields if result.kind == STRUCT else [result], flags)
+        self.expect("(")
+        while not self.accept(")"):
+            if call.operands:
+                self.expect(",")
+            type = self.type()
+            call.attributes.append(self.parameter_attributes())
+            if type is self.metadata:
+                call.word = string_text(self.peek()) if self.peek().startswith('!"') else ""
+                self.skip_metadata()
+                call.operands.append(Operand(type, []))
+            else:
+                call.operands.append(self.value(type))
+        self._end_of_call(False)
+        return call
+
+    def _end_of_call(self, is_hint: bool) -> None:
+        self.function_attributes({})
+        if self.peek() == "[":
+            if not is_hint:
+                raise self.unsupported("operand bundles")
+            self.skip()
+
+    def _intrinsic(self, type: SourceType, flags: int) -> Operand:
+        start = self.at
+        name = self.take()
+        intrinsic = self.intrinsics.get(name)
+        if intrinsic is None:
+            intrinsic = find_intrinsic(name[1:], self.dialect)
+            if intrinsic is None:
+                raise self.unsupported(f"the intrinsic {name[1:]}", start)
+            self.intrinsics[name] = intrinsic
+        if intrinsic.is_hint:
+            self.skip()
+            self._end_of_call(True)
+            return Operand(type, [self.builder.undef(part.type) for part in type.parts()])
+        type.parts()
+        call = self._arguments(type, flags)
+        if type is self.void:
+            call.results = []
+        intrinsic.upgrade(call)
+        types = call.results + [operand.type for operand in call.operands]
+        if self.checked.get(name) != types:
+            if not intrinsic.accepts(types, len(call.results)):
+                raise self.error(f"{name[1:]} does not take these types", start)
+            self.checked[name] = types
+        return Operand(type, intrinsic.emit(call))
+
+    def _within_bits(self, result: Operand, bits: int) -> Operand:
+        if result.type.kind != INTEGER or result.type.low.is_vector or not 0 < bits < result.type.low.bits:
+            return result
+        return Operand(result.type, self.builder.emit(op.ASSERT_ZEXT, [result.type.low], [result.parts[0]], bits))
+
+    def attachments(self, name: str, result: Operand) -> Operand:
+        """Read the metadata after an instruction, and act on what a back end can use."""
+        while self.accept(","):
+            kind = self.peek()
+            self.skip_metadata()
+            start = self.at
+            self.skip_metadata()
+            if kind == "!fpmath":
+                self._allow_error(result, self.metadata_words(start))
+            elif kind == "!range" and name != "load":
+                bounds = self.metadata_words(start)
+                result = self._within_bits(result, range_bits(bounds[0], bounds[1]) if len(bounds) == 2 else 0)
+            elif name in ("load", "store"):
+                for memory in self.accesses:
+                    memory.nontemporal = memory.nontemporal or kind == "!nontemporal"
+                    memory.invariant = memory.invariant or kind == "!invariant.load"
+        return result
+
+    def _allow_error(self, result: Operand, words: list[str]) -> None:
+        inst = result.parts[0].inst if result.parts else None
+        if inst is not None and inst is self.builder.block.last and inst.op in (op.FDIV, op.FSQRT) and words:
+            try:
+                inst.imm = int(2 * min(float_value(float_literal(words[0], "double"), 64), 1000.0))
+            except (ValueError, OverflowError):
+                raise self.error("!fpmath must hold a number", self.at - 1) from None
+
+    def metadata_words(self, position: int) -> list[str]:
+        """The last token of each item of a node. A string loses its quotes."""
+        back = self.at
+        self.at = position if self.tokens[position] == "!" else self.definition(self.tokens[position])
+        if self.at < 0:
+            raise self.error(f"the metadata {self.tokens[position]} is not defined", position)
+        words = []
+        self.accept("distinct")
+        if self.accept("!") and self.accept("{"):
+            while not self.accept("}"):
+                self.skip()
+                if self.peek() in (",", "}"):
+                    word = self.tokens[self.at - 1]
+                    words.append(string_text(word) if word.startswith('!"') else word)
+        self.at = back
+        return words
+
+
+def parameter(name: str, type: SourceType, attributes: dict[str, int]) -> Parameter:
+    return Parameter(name, type.parts(), type.size, type.align, attributes)
+
+
+INSTRUCTIONS: Final[dict[str, Callable[[InstructionParser], Operand]]] = {
+    "call": InstructionParser.call,
+    "tail": InstructionParser.tail_call,
+    "musttail": InstructionParser.tail_call,
+    "notail": InstructionParser.tail_call,
+    "load": InstructionParser.load,
+    "store": InstructionParser.store,
+    "atomicrmw": InstructionParser.atomic_update,
+    "cmpxchg": InstructionParser.compare_exchange,
+    "fence": InstructionParser.fence,
+    "alloca": InstructionParser.alloca,
+    "va_arg": InstructionParser.va_arg,
+    "freeze": InstructionParser.freeze,
+    "extractvalue": InstructionParser.extract_value,
+    "insertvalue": InstructionParser.insert_value,
+}

@@ -1,0 +1,386 @@
+"""A call of an intrinsic: checking its types, and the ways to turn it into generic instructions."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Value
+from lanewise.ir.flags import FLOAT_PREDICATES, INT_PREDICATES, NE, NINF, NNAN, NO_TRAP, NSW, REASSOC
+from lanewise.ir.memory import Memory
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.types import S1, S8, S16, S32, Type, vector
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.hints import Callable, Final
+from lanewise.support.integers import is_power_of_two, ones, signed
+from lanewise.support.limits import MAX_LANES
+from lanewise.syntax.literals import FLOAT_FORMATS
+from lanewise.syntax.llvm.emitting import Operand, apply, can_cast, cast, same_shape, splat
+from lanewise.syntax.llvm.layout import FLOAT, INTEGER, POINTER, SourceType
+
+_KINDS: Final = {
+    "I": INTEGER,
+    "i": INTEGER,
+    "n": INTEGER,
+    "F": FLOAT,
+    "f": FLOAT,
+    "P": POINTER,
+    "p": POINTER,
+    "q": POINTER,
+}
+
+
+class Call:
+    def __init__(self, builder: Builder, results: list[SourceType], flags: int) -> None:
+        self.builder = builder
+        self.results = results
+        self.flags = flags
+        self.operands: list[Operand] = []
+        self.attributes: list[dict[str, int]] = []  # of each operand
+        self.word = ""  # the string of a metadata operand
+        self.opcode = op.COPY  # from the intrinsic's row
+
+    def arg(self, index: int) -> Value:
+        return self.operands[index].parts[0]
+
+    def args(self) -> list[Value]:
+        return [operand.parts[0] for operand in self.operands]
+
+    def type(self) -> Type:
+        return self.results[0].low
+
+    def number(self, index: int) -> int:
+        number = self.arg(index).constant
+        if number is None:
+            raise Error(f"operand {index + 1} of this intrinsic must be a constant")
+        return number
+
+    def memory(self, type: SourceType, pointer: int) -> Memory:
+        """An access to a vector. Unless it is contiguous, the alignment is that of a lane."""
+        is_contiguous = self.opcode is op.VP_LOAD or self.opcode is op.VP_STORE
+        natural = type.align if is_contiguous else type.element.align
+        if self.opcode is op.EXPAND_LOAD or self.opcode is op.COMPRESS_STORE:
+            natural = 1
+        return Memory(type.low, self.attributes[pointer].get("align", natural))
+
+
+class Intrinsic:
+    """`types` has a letter for each result and, after the colon, for each operand. `*` is any number of the last.
+
+    A capital is the main type: `I` integers, `F` floats, `P` pointers, `V` any vector, `T` anything. In the main
+    type's shape, `i` is integers, `f` floats, `q` pointers and `m` bits. `e` is its element, and `v` any vector of
+    that. `n` is a scalar integer, `l` an i32, `p` a scalar pointer, `w` metadata and `?` any scalar or vector.
+    """
+
+    def __init__(self, types: str, handler: Callable[[Call], list[Value]], opcode: Opcode = op.COPY) -> None:
+        self.types = types
+        self.handler = handler
+        self.opcode = opcode
+        self.is_hint = handler is hint
+        self.is_limited = False  # it has a mask and a length besides, which limit what the handler makes
+
+    def upgrade(self, call: Call) -> None:
+        """Until LLVM 21, a masked access had its alignment as an operand after the pointer."""
+        pointer = len(call.results) ^ 1
+        if (
+            self.handler is masked_access
+            and len(call.operands) == 4
+            and pointer < 2
+            and call.operands[pointer + 1].parts
+        ):
+            align = call.number(pointer + 1)
+            if is_power_of_two(align):
+                call.attributes[pointer]["align"] = align
+            del call.operands[pointer + 1]
+
+    def accepts(self, types: list[SourceType], result_count: int) -> bool:
+        results, _, operands = self.types.partition(":")
+        results = _repeated(results, result_count)
+        letters = results + _repeated(operands, len(types) - result_count)
+        if len(results) != result_count or len(letters) != len(types):
+            return False
+        mains = [types[index] for index, letter in enumerate(letters) if letter.isupper()] or types
+        if self.is_limited and not mains[0].low.is_vector:
+            return False
+        return all(_fits(letter, types[index], mains[0]) for index, letter in enumerate(letters))
+
+    def emit(self, call: Call) -> list[Value]:
+        call.opcode = self.opcode
+        if not self.is_limited:
+            return self.handler(call)
+        length, mask = call.operands.pop().parts[0], call.operands.pop().parts[0]
+        if self.opcode.traits & op.TRAPS:
+            call.flags |= NO_TRAP
+        return call.builder.emit(op.VP_LIMIT, [call.type()], [self.handler(call)[0], mask, length])
+
+
+def _repeated(letters: str, count: int) -> str:
+    return letters[:-2] + letters[-2] * (count - len(letters) + 2) if letters.endswith("*") else letters
+
+
+def _fits(letter: str, type: SourceType, main: SourceType) -> bool:
+    if letter == "w":
+        return type.text == "metadata"
+    low = type.low
+    if type.kind > POINTER or type.kind != _KINDS.get(letter, type.kind):
+        return False
+    if letter.isupper():
+        return type is main and (letter != "V" or low.is_vector)
+    if letter in "ifqm":
+        return same_shape(low, main.low) and (letter != "m" or type.element.text == "i1")
+    if letter in "ev":
+        return type.element is main.element and low.is_vector == (letter == "v")
+    return letter == "?" or (type.text == "i32" if letter == "l" else not low.is_vector)
+
+
+def hint(call: Call) -> list[Value]:
+    """Marks an intrinsic that leaves no code. Its operands are not even read."""
+    return []
+
+
+def plain(call: Call) -> list[Value]:
+    return apply(call.builder, call.opcode, call.results, call.operands, 0, call.flags)
+
+
+def first_operand(call: Call) -> list[Value]:
+    return [call.arg(0)]
+
+
+def true(call: Call) -> list[Value]:
+    return [call.builder.constant(call.type(), 1)]
+
+
+def is_constant(call: Call) -> list[Value]:
+    return [call.builder.constant(S1, int(call.arg(0).constant is not None))]
+
+
+def object_size(call: Call) -> list[Value]:
+    return [call.builder.constant(call.type(), 0 if call.number(1) else -1)]
+
+
+def absolute(call: Call) -> list[Value]:
+    return [call.builder.unary(op.ABS, call.arg(0), NSW if call.number(1) else 0)]
+
+
+def count_zeros(call: Call) -> list[Value]:
+    loose = op.CTLZ_ZERO_UNDEF if call.opcode is op.CTLZ else op.CTTZ_ZERO_UNDEF
+    return [call.builder.unary(loose if call.number(1) else call.opcode, call.arg(0))]
+
+
+def swap_bytes(call: Call) -> list[Value]:
+    if call.type().bits % 16:
+        raise Error("bswap takes an even number of bytes")
+    return plain(call)
+
+
+def classify(call: Call) -> list[Value]:
+    return apply(call.builder, op.IS_FPCLASS, call.results, call.operands[:1], call.number(1) & 0x3FF)
+
+
+def power(call: Call) -> list[Value]:
+    exponent = call.operands[1]
+    if call.type().is_vector:
+        lanes = splat(call.builder, call.type().with_element(call.arg(1).type), call.arg(1))
+        call.operands[1] = Operand(exponent.type, [lanes])
+    return plain(call)
+
+
+def sine_and_cosine(call: Call) -> list[Value]:
+    return [apply(call.builder, each, call.results[:1], call.operands, 0, call.flags)[0] for each in (op.FSIN, op.FCOS)]
+
+
+def fraction_and_whole(call: Call) -> list[Value]:
+    builder, type, source = call.builder, call.results[0], call.operands[0]
+    whole = Operand(type, apply(builder, op.INTRINSIC_TRUNC, [type], [source]))
+    rest = apply(builder, op.FSUB, [type], [source, whole])[0]
+    magnitude = builder.unary(op.FABS, call.arg(0))
+    is_finite_or_nan = builder.icmp(NE, magnitude, _infinity(type.format))
+    return [builder.binary(op.FCOPYSIGN, builder.select(is_finite_or_nan, rest, 0), call.arg(0)), whole.parts[0]]
+
+
+def half_conversion(call: Call) -> list[Value]:
+    half, other = (call.type(), call.arg(0).type) if call.opcode is op.FPTRUNC else (call.arg(0).type, call.type())
+    if half is not S16 or other.bits <= 16:
+        raise Error("this intrinsic converts between an i16 and a wider float")
+    return plain(call)
+
+
+def convert(call: Call) -> list[Value]:
+    name = call.opcode.name[2:].lower()
+    if not can_cast(name, call.operands[0].type, call.results[0]):
+        raise Error(f"{name} cannot turn {call.operands[0].type.text} into {call.results[0].text}")
+    return cast(call.builder, name, call.operands[0], call.results[0], call.flags)
+
+
+def compare(call: Call) -> list[Value]:
+    predicates = INT_PREDICATES if call.opcode is op.ICMP else FLOAT_PREDICATES
+    if call.word not in predicates:
+        raise Error(f"'{call.word}' is not a predicate")
+    return apply(call.builder, call.opcode, call.results, call.operands[:2], predicates[call.word], call.flags)
+
+
+def vscale(call: Call) -> list[Value]:
+    return call.builder.emit(op.VSCALE, [call.type()], [], 1)
+
+
+def broadcast(call: Call) -> list[Value]:
+    return [splat(call.builder, call.type(), call.arg(0))]
+
+
+def subvector(call: Call) -> list[Value]:
+    first = call.number(len(call.operands) - 1)
+    args = call.args()[:-1]
+    whole, part = args[0].type, call.type() if len(args) == 1 else args[1].type
+    overruns = first + part.lanes > whole.lanes and part.is_scalable == whole.is_scalable
+    if first % part.lanes or overruns or (part.is_scalable and not whole.is_scalable):
+        raise Error("the subvector must lie within the vector, at a multiple of its own length")
+    return [args[-1]] if part is whole else call.builder.emit(call.opcode, [call.type()], args, first)
+
+
+def weave(call: Call) -> list[Value]:
+    parts = call.args() if call.opcode is op.INTERLEAVE else []
+    whole = call.type() if parts else call.arg(0).type
+    part = parts[0].type if parts else call.type()
+    if whole is not part.with_lanes(part.lanes * (len(parts) or len(call.results))):
+        raise Error("the parts must have as many lanes in all as the whole")
+    return plain(call)
+
+
+def _limited(call: Call, value: Value, mask: Value, length: Value) -> list[Value]:
+    return [value] if mask.constant == 1 else call.builder.emit(op.VP_LIMIT, [value.type], [value, mask, length])
+
+
+def _mask_and_length(call: Call, first: int, type: Type) -> list[Value]:
+    """The last operands of a predicated intrinsic, or what stands for them in its plain sibling."""
+    return call.args()[first:] or call.builder.all_active(type)
+
+
+def reverse(call: Call) -> list[Value]:
+    mask, length = _mask_and_length(call, 1, call.type())
+    return _limited(call, call.builder.value(op.VP_REVERSE, call.type(), [call.arg(0), length]), mask, length)
+
+
+def splice(call: Call) -> list[Value]:
+    rest = _mask_and_length(call, 3, call.type())
+    args = [call.arg(0), call.arg(1), rest[1], rest[-1]]
+    made = call.builder.value(op.VP_SPLICE, call.type(), args, signed(call.number(2), 32))
+    return _limited(call, made, rest[0], rest[-1])
+
+
+def splice_left(call: Call) -> list[Value]:
+    if call.arg(2).constant is None:
+        raise Unsupported("a splice at a variable offset")
+    return splice(call)
+
+
+def splice_right(call: Call) -> list[Value]:
+    offset = call.arg(2).constant
+    if offset is not None:
+        call.operands[2] = Operand(call.operands[2].type, [call.builder.constant(S32, -offset)])
+    return [call.arg(1)] if offset == 0 else splice_left(call)
+
+
+def select(call: Call) -> list[Value]:
+    builder, type = call.builder, call.type()
+    chosen = apply(builder, op.SELECT, call.results, call.operands[:3], 0, call.flags)[0]
+    return builder.emit(op.VP_LIMIT, [type], [chosen, builder.constant(call.arg(0).type, 1), call.arg(3)])
+
+
+def merge(call: Call) -> list[Value]:
+    return call.builder.emit(op.VP_MERGE, [call.type()], [call.arg(1), call.arg(2), call.arg(0), call.arg(3)])
+
+
+def _infinity(format: str) -> int:
+    exponent_bits, fraction_bits, _ = FLOAT_FORMATS[format]
+    return ones(exponent_bits) << fraction_bits
+
+
+def _identity(opcode: Opcode, type: SourceType, flags: int) -> int:
+    """For a float, it keeps the promises of the flags."""
+    sign = 1 << type.low.bits - 1
+    if type.kind == INTEGER:
+        return {op.MUL: 1, op.AND: -1, op.UMIN: -1, op.SMAX: sign, op.SMIN: sign - 1}.get(opcode, 0)
+    infinity = _infinity(type.format)
+    if opcode in (op.FMINNUM, op.FMAXNUM) and not flags & NNAN:
+        return infinity | infinity >> 1
+    return (infinity - 1 if flags & NINF else infinity) | (sign if opcode in (op.FMAXNUM, op.FMAXIMUM) else 0)
+
+
+def reduce(call: Call) -> list[Value]:
+    builder, type, opcode, operands = call.builder, call.results[0], call.opcode, call.operands
+    if len(operands) == 1:
+        start = builder.constant(type.low, _identity(opcode, type, call.flags), type.kind == FLOAT)
+        operands.insert(0, Operand(type, [start]))
+    if not call.arg(1).type.is_vector:
+        raise Error("a reduction takes a vector")
+    if len(operands) == 2:
+        operands += [Operand(_UNTYPED, [value]) for value in builder.all_active(call.arg(1).type)]
+    flags = call.flags if opcode is op.FADD or opcode is op.FMUL else call.flags | REASSOC
+    return apply(builder, op.VP_REDUCE, call.results, operands, 0, flags, opcode)
+
+
+_UNTYPED: Final = SourceType("", INTEGER)
+
+
+def first_set(call: Call) -> list[Value]:
+    bits = call.arg(0)
+    if not bits.type.is_vector:
+        raise Error("this intrinsic takes a vector")
+    if bits.type.bits > 1:
+        bits = call.builder.icmp(NE, bits, 0)
+    return call.builder.emit(op.VP_FIRST, [call.type()], [bits, *_mask_and_length(call, 2, bits.type)])
+
+
+def last_active(call: Call) -> list[Value]:
+    builder, (source, mask, otherwise) = call.builder, call.args()
+    everywhere = builder.all_active(source.type)
+    numbers = builder.select(mask, builder.value(op.STEP_VECTOR, mask.type.with_bits(32), []), 0)
+    last = builder.value(op.VP_REDUCE, S32, [builder.constant(S32, 0), numbers, *everywhere], 0, op.UMAX, REASSOC)
+    is_any = builder.value(op.VP_REDUCE, S1, [builder.constant(S1, 0), mask, *everywhere], 0, op.OR, REASSOC)
+    return [builder.select(is_any, builder.value(op.EXTRACT_VECTOR_ELT, call.type(), [source, last]), otherwise)]
+
+
+def vector_length(call: Call) -> list[Value]:
+    if not 0 < call.number(1) <= MAX_LANES:
+        raise Error(f"a vector must have from 1 to the limit of {MAX_LANES} lanes")
+    most = vector(call.number(1), S1, call.number(2) != 0)
+    return call.builder.emit(op.VECTOR_LENGTH, [S32], [call.arg(0)], 0, most)
+
+
+def access(call: Call) -> list[Value]:
+    """A load or store whose operands are those of its opcode."""
+    if call.results:
+        return call.builder.emit(call.opcode, [call.type()], call.args(), 0, call.memory(call.results[0], 0))
+    return call.builder.emit(call.opcode, [], call.args(), 0, call.memory(call.operands[0].type, 1))
+
+
+def masked_access(call: Call) -> list[Value]:
+    builder = call.builder
+    otherwise = call.operands.pop().parts[0] if call.results else None
+    mask = call.operands[-1].parts[0]
+    if call.opcode is not op.EXPAND_LOAD and call.opcode is not op.COMPRESS_STORE:
+        call.operands.append(Operand(_UNTYPED, [builder.constant(S32, op.WHOLE)]))
+    made = access(call)
+    return made if otherwise is None or otherwise.is_undefined() else [builder.select(mask, made[0], otherwise)]
+
+
+def load_first_lanes(call: Call) -> list[Value]:
+    """llvm.vp.load.ff may stop after any lane but the first. Stopping there is always safe."""
+    length = call.builder.binary(op.UMIN, call.arg(2), 1)
+    call.operands[2] = Operand(_UNTYPED, [length])
+    return [access(call)[0], length]
+
+
+def transfer(call: Call) -> list[Value]:
+    memory = Memory(S8, call.attributes[0].get("align", 1))
+    memory.volatile = call.number(3) != 0
+    if call.opcode is op.MEMSET and call.arg(1).type is not S8:
+        raise Error("memset takes an i8")
+    source_align = 0 if call.opcode is op.MEMSET else call.attributes[1].get("align", 1)
+    return call.builder.emit(call.opcode, [], call.args()[:3], source_align, memory)
+
+
+def copy_va_list(call: Call) -> list[Value]:
+    type = call.arg(1).type
+    memory = Memory(type, type.bits // 8)
+    call.builder.store(call.builder.load(type, call.arg(1), memory), call.arg(0), memory)
+    return []

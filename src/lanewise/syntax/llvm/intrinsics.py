@@ -1,0 +1,166 @@
+"""The table of intrinsics. `Intrinsic` explains the letters."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Value
+from lanewise.ir.module import Dialect
+from lanewise.support.hints import Callable, Final
+from lanewise.syntax.llvm import intrinsic_calls as calls
+from lanewise.syntax.llvm.intrinsic_calls import Call, Intrinsic
+
+# Names, types and handler. `name=OPCODE` gives the handler an opcode; a bare name stands for its own in capitals,
+# if there is one. Names have neither `llvm.` nor `experimental.` in front. Each row whose result is a vector also
+# serves its `vp.` sibling, which has a mask and a length besides.
+_ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
+    ("add sub mul sdiv udiv srem urem shl lshr ashr and or xor smin smax umin umax", "I:II", calls.plain),
+    ("sadd.sat=SADDSAT uadd.sat=UADDSAT ssub.sat=SSUBSAT usub.sat=USUBSAT", "I:II", calls.plain),
+    ("sshl.sat=SSHLSAT ushl.sat=USHLSAT", "I:II", calls.plain),
+    ("sadd.with.overflow=SADDO ssub.with.overflow=SSUBO smul.with.overflow=SMULO", "Im:II", calls.plain),
+    ("uadd.with.overflow=UADDO usub.with.overflow=USUBO umul.with.overflow=UMULO", "Im:II", calls.plain),
+    ("fshl fshr", "I:III", calls.plain),
+    ("ctpop bitreverse", "I:I", calls.plain),
+    ("bswap", "I:I", calls.swap_bytes),
+    ("abs", "I:In", calls.absolute),
+    ("ctlz cttz", "I:In", calls.count_zeros),
+    ("scmp ucmp", "i:II", calls.plain),
+    ("ptrmask", "P:Pi", calls.plain),
+    # Floats.
+    ("fneg fabs sqrt=FSQRT canonicalize=FCANONICALIZE arithmetic.fence=FREEZE", "F:F", calls.plain),
+    ("ceil=FCEIL floor=FFLOOR rint=FRINT nearbyint=FNEARBYINT round=INTRINSIC_ROUND", "F:F", calls.plain),
+    ("trunc=INTRINSIC_TRUNC roundtozero=INTRINSIC_TRUNC roundeven=INTRINSIC_ROUNDEVEN", "F:F", calls.plain),
+    ("exp=FEXP exp2=FEXP2 exp10=FEXP10 log=FLOG log2=FLOG2 log10=FLOG10", "F:F", calls.plain),
+    (
+        "sin=FSIN cos=FCOS tan=FTAN asin=FASIN acos=FACOS atan=FATAN sinh=FSINH cosh=FCOSH tanh=FTANH",
+        "F:F",
+        calls.plain,
+    ),
+    ("fadd fsub fmul fdiv frem pow=FPOW atan2=FATAN2 copysign=FCOPYSIGN", "F:FF", calls.plain),
+    ("minnum=FMINNUM minimum=FMINIMUM minimumnum=FMINIMUMNUM", "F:FF", calls.plain),
+    ("maxnum=FMAXNUM maximum=FMAXIMUM maximumnum=FMAXIMUMNUM", "F:FF", calls.plain),
+    ("fma fmuladd", "F:FFF", calls.plain),
+    ("ldexp=FLDEXP", "F:Fi", calls.plain),
+    ("frexp=FFREXP", "Fi:F", calls.plain),
+    ("powi=FPOWI", "F:Fn", calls.power),
+    ("sincos", "FF:F", calls.sine_and_cosine),
+    ("modf", "FF:F", calls.fraction_and_whole),
+    ("lrint=INTRINSIC_LRINT llrint=INTRINSIC_LRINT lround llround=LROUND", "i:F", calls.plain),
+    ("fptosi.sat=FPTOSI_SAT fptoui.sat=FPTOUI_SAT", "i:F", calls.plain),
+    ("is.fpclass", "m:Fl", calls.classify),
+    ("convert.to.fp16=FPTRUNC", "n:F", calls.half_conversion),
+    ("convert.from.fp16=FPEXT", "F:n", calls.half_conversion),
+    # What only has a `vp.` name.
+    ("int.trunc=TRUNC zext sext fptrunc fpext fptoui fptosi uitofp sitofp ptrtoint inttoptr", "V:?", calls.convert),
+    ("icmp", "m:VVw", calls.compare),
+    ("fcmp", "m:FFw", calls.compare),
+    ("splat", "V:e", calls.broadcast),
+    ("vp.select", "V:mVVl", calls.select),
+    ("vp.merge", "V:mVVl", calls.merge),
+    # Lanes.
+    ("vscale", "n:", calls.vscale),
+    ("stepvector=STEP_VECTOR", "V:", calls.plain),
+    ("get.active.lane.mask=ACTIVE_LANE_MASK", "V:nn", calls.plain),
+    ("get.vector.length", "l:nln", calls.vector_length),
+    ("vector.extract=EXTRACT_SUBVECTOR", "v:Vn", calls.subvector),
+    ("vector.insert=INSERT_SUBVECTOR", "V:Vvn", calls.subvector),
+    ("vector.interleave=INTERLEAVE", "v:VVV*", calls.weave),
+    ("vector.deinterleave=DEINTERLEAVE", "VVV*:v", calls.weave),
+    ("vector.compress=VECTOR_COMPRESS", "V:VmV", calls.plain),
+    ("vector.reverse", "V:V", calls.reverse),
+    ("vp.reverse", "V:Vml", calls.reverse),
+    ("vector.splice", "V:VVl", calls.splice),
+    ("vector.splice.left", "V:VVl", calls.splice_left),
+    ("vector.splice.right", "V:VVl", calls.splice_right),
+    ("vp.splice", "V:VVlmll", calls.splice),
+    ("cttz.elts", "n:In", calls.first_set),
+    ("vp.cttz.elts", "n:Inml", calls.first_set),
+    ("vector.extract.last.active", "e:Vme", calls.last_active),
+    ("vector.reduce.add=ADD vector.reduce.mul=MUL", "e:I", calls.reduce),
+    ("vector.reduce.and=AND vector.reduce.or=OR vector.reduce.xor=XOR", "e:I", calls.reduce),
+    ("vector.reduce.smin=SMIN vector.reduce.smax=SMAX", "e:I", calls.reduce),
+    ("vector.reduce.umin=UMIN vector.reduce.umax=UMAX", "e:I", calls.reduce),
+    ("vector.reduce.fmin=FMINNUM vector.reduce.fmax=FMAXNUM", "e:F", calls.reduce),
+    ("vector.reduce.fminimum=FMINIMUM vector.reduce.fmaximum=FMAXIMUM", "e:F", calls.reduce),
+    ("vector.reduce.fadd=FADD vector.reduce.fmul=FMUL", "e:eF", calls.reduce),
+    ("vector.reduce.v2.fadd=FADD vector.reduce.v2.fmul=FMUL", "e:eF", calls.reduce),
+    ("vp.reduce.add=ADD vp.reduce.mul=MUL vp.reduce.and=AND vp.reduce.or=OR vp.reduce.xor=XOR", "e:eIml", calls.reduce),
+    ("vp.reduce.smin=SMIN vp.reduce.smax=SMAX vp.reduce.umin=UMIN vp.reduce.umax=UMAX", "e:eIml", calls.reduce),
+    ("vp.reduce.fadd=FADD vp.reduce.fmul=FMUL vp.reduce.fmin=FMINNUM vp.reduce.fmax=FMAXNUM", "e:eFml", calls.reduce),
+    ("vp.reduce.fminimum=FMINIMUM vp.reduce.fmaximum=FMAXIMUM", "e:eFml", calls.reduce),
+    # Memory.
+    ("vp.load=VP_LOAD", "V:pml", calls.access),
+    ("vp.load.ff=VP_LOAD", "Vl:pml", calls.load_first_lanes),
+    ("vp.store=VP_STORE", ":Vpml", calls.access),
+    ("vp.strided.load=VP_STRIDED_LOAD", "V:pnml", calls.access),
+    ("vp.strided.store=VP_STRIDED_STORE", ":Vpnml", calls.access),
+    ("vp.gather=VP_GATHER", "V:qml", calls.access),
+    ("vp.scatter=VP_SCATTER", ":Vqml", calls.access),
+    ("masked.load=VP_LOAD masked.expandload=EXPAND_LOAD", "V:pmV", calls.masked_access),
+    ("masked.store=VP_STORE masked.compressstore=COMPRESS_STORE", ":Vpm", calls.masked_access),
+    ("masked.gather=VP_GATHER", "V:qmV", calls.masked_access),
+    ("masked.scatter=VP_SCATTER", ":Vqm", calls.masked_access),
+    ("memcpy memcpy.inline=MEMCPY memmove", ":ppnn", calls.transfer),
+    ("memset memset.inline=MEMSET", ":pnnn", calls.transfer),
+    ("stacksave", "p:", calls.plain),
+    ("stackrestore va_start=VASTART", ":p", calls.plain),
+    ("va_copy", ":pp", calls.copy_va_list),
+    # The rest.
+    ("trap debugtrap", ":", calls.plain),
+    ("readcyclecounter readsteadycounter", "n:", calls.plain),
+    ("ssa.copy threadlocal.address launder.invariant.group strip.invariant.group", "T:T", calls.first_operand),
+    ("expect expect.with.probability annotation ptr.annotation", "T:T?*", calls.first_operand),
+    ("allow.runtime.check", "n:w", calls.true),
+    ("allow.ubsan.check", "n:n", calls.true),
+    ("is.constant", "m:T", calls.is_constant),
+    ("objectsize", "n:pnn*", calls.object_size),
+    ("assume donothing sideeffect prefetch va_end fake.use pseudoprobe var.annotation", "", calls.hint),
+    ("lifetime.start lifetime.end invariant.start invariant.end noalias.scope.decl", "", calls.hint),
+    ("dbg.value dbg.declare dbg.label dbg.assign dbg.addr", "", calls.hint),
+]
+_rows_by_name: Final[dict[str, tuple[int, str]]] = {}
+
+
+def find_intrinsic(name: str, dialect: Dialect) -> Intrinsic | None:
+    """The suffixes that name types are optional, and are not checked."""
+    while True:
+        opcode = dialect.opcodes.get(name)
+        if opcode is not None:
+            results, _, operands = opcode.shape.partition(":")
+            return Intrinsic(
+                f"{_anything(results, opcode.shape)}:{_anything(operands, opcode.shape)}", calls.plain, opcode
+            )
+        found = _generic(name.removeprefix("llvm.").removeprefix("experimental."))
+        name, _, suffix = name.rpartition(".")
+        if found is not None or not _names_type(suffix):
+            return found
+
+
+def _anything(indices: str, shape: str) -> str:
+    return "".join([index if index == "*" else "?" for index in indices]) if shape else "?*"
+
+
+def _names_type(suffix: str) -> bool:
+    for character in suffix:
+        if character.isdigit():
+            return True
+    return suffix.startswith(("sl_", "s_")) or suffix in ("half", "float", "double")
+
+
+def _generic(name: str) -> Intrinsic | None:
+    if not _rows_by_name:
+        words = [(index, word.partition("=")) for index, row in enumerate(_ROWS) for word in row[0].split()]
+        _rows_by_name.update({word[0]: (index, word[2] or word[0].upper()) for index, word in words})
+    if "interleave" in name:
+        name = name.rstrip("2345678")
+    is_limited = name.startswith("vp.") and name not in _rows_by_name
+    if is_limited:
+        name = "int.trunc" if name == "vp.trunc" else name[3:]
+    if name not in _rows_by_name:
+        return None
+    index, opcode = _rows_by_name[name]
+    _, types, handler = _ROWS[index]
+    if is_limited and (types.find(":") != 1 or types[0] not in "IFVim" or "*" in types or "l" in types[:-1]):
+        return None
+    made = Intrinsic(types + "ml" if is_limited else types, handler, op.GENERIC.get("G_" + opcode, op.COPY))
+    made.is_limited = is_limited
+    return made

@@ -1,0 +1,349 @@
+"""The top level of LLVM IR: functions' headers, variables with their initializers, aliases and module flags."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Symbol, Value
+from lanewise.ir.module import Alias, Module, Reference, Variable
+from lanewise.ir.signature import Parameter, Signature
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+from lanewise.support.limits import MAX_GLOBAL_BYTES
+from lanewise.syntax.llvm.bodies import BodyParser
+from lanewise.syntax.llvm.instructions import parameter
+from lanewise.syntax.llvm.layout import ARRAY, FLOAT, STRUCT, SourceType
+from lanewise.syntax.llvm.operands import scratch_builder
+from lanewise.syntax.llvm.tokens import END
+
+_LINKAGES: Final = {
+    "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak",
+    "linkonce_odr", "weak_odr", "external",
+}  # fmt: skip
+_VISIBILITIES: Final = {"default", "hidden", "protected"}
+_IGNORED_WORDS: Final = {
+    "dso_preemptable", "dllimport", "dllexport", "unnamed_addr", "local_unnamed_addr", "externally_initialized",
+    "no_sanitize_address", "no_sanitize_hwaddress", "sanitize_address_dyninit", "sanitize_memtag",
+}  # fmt: skip
+_KEEPS_ADDRESS: Final = (op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST, op.BITCAST)
+
+
+class ModuleParser(BodyParser):
+    def __init__(self, text: str, module: Module) -> None:
+        super().__init__(text, module.dialect)
+        self.module = module
+        self.data = bytearray()  # of the variable that is being read
+        self.data_bytes = 0  # of the variables before it
+
+    def parse(self) -> None:
+        while self.peek() != END:
+            start = self.at
+            try:
+                self._entity(self.take())
+            except Error as error:
+                raise self.locate(error, start) from None
+        for name, position in self.globals_used.items():
+            if self.module.symbol(name) is None and not name.startswith("llvm."):
+                raise self.error(f"@{name} is not defined", position)
+
+    def _entity(self, word: str) -> None:
+        if word in ("define", "declare"):
+            self._function(word == "define")
+        elif word.startswith("@"):
+            self._global(word[1:])
+        elif word == "target":
+            is_triple = self.take() == "triple"
+            self.expect("=")
+            text = self.string()
+            self.module.triple = text if is_triple else self.module.triple
+        elif word == "module":
+            raise self.unsupported("module-level inline assembly", self.at - 1)
+        elif word == "attributes":
+            self.take()
+            self.expect("=")
+            self.skip()
+        elif word.startswith("uselistorder"):
+            while self.take() != "}":
+                continue
+        elif self.accept("="):
+            self._definition(word)
+        else:
+            self.at -= 1
+            raise self.expected("a definition or declaration")
+
+    def _definition(self, name: str) -> None:
+        """Most of these are read where they are used."""
+        if name.startswith("!"):
+            if name == "!llvm.module.flags":
+                self._module_flags()
+            self.skip_metadata()
+        elif name.startswith("%"):
+            self.expect("type")
+            if not self.accept("opaque"):
+                self.type()
+        elif name.startswith("$"):
+            self.expect("comdat")
+            self.take()
+        elif name.startswith("^"):
+            self.take()
+            self.skip()
+        elif name == "source_filename":
+            self.string()
+        else:
+            raise self.error("expected a definition or declaration", self.at - 2)
+
+    def _module_flags(self) -> None:
+        for node in self.metadata_words(self.at):
+            words = self.metadata_words(self.definition(node)) if self.definition(node) >= 0 else []
+            if len(words) == 3 and not words[2].startswith("!"):
+                self.module.flags[words[1]] = words[2]
+
+    def _qualifiers(self, symbol: Symbol) -> None:
+        while True:
+            word = self.peek()
+            if word in _LINKAGES:
+                symbol.linkage = word
+            elif word in _VISIBILITIES:
+                symbol.visibility = word
+            elif word == "dso_local":
+                symbol.is_dso_local = True
+            elif word not in _IGNORED_WORDS:
+                return
+            self.at += 1
+
+    def _property(self, symbol: Symbol) -> bool:
+        """Read one of the things that may follow a function's parameters or a variable's initializer."""
+        word = self.peek()
+        if word in _IGNORED_WORDS:
+            self.at += 1
+        elif self.accept("section"):
+            symbol.section = self.string()
+        elif self.accept("align"):
+            symbol.align = self.alignment()
+        elif word in ("partition", "code_model", "addrspace", "comdat"):
+            self.at += 1
+            if word != "comdat" or self.peek() == "(":
+                self.skip()
+        elif word.startswith("!") and self.tokens[self.at + 1] != "=":
+            self._attachment(symbol)
+        else:
+            return False
+        return True
+
+    def _attachment(self, symbol: Symbol) -> None:
+        kind = self.take()[1:]
+        start = self.at
+        self.skip_metadata()
+        if isinstance(symbol, Function) and kind != "dbg":
+            separator = "\n" if kind.startswith("kernel_arg_") else ","  # the name of a type may hold commas
+            symbol.attributes[kind] = separator.join(self.metadata_words(start))
+
+    def _declare(self, symbol: Symbol, position: int) -> None:
+        if self.module.symbol(symbol.name) is not None:
+            raise self.error(f"@{symbol.name} is defined twice", position)
+        if not symbol.name or "\0" in symbol.name:
+            raise self.error("a name cannot be empty or hold a zero byte", position)
+        if symbol.name.startswith("llvm.") and not symbol.name.endswith("tors"):
+            return
+        if isinstance(symbol, Function):
+            self.module.functions[symbol.name] = symbol
+        elif isinstance(symbol, Variable):
+            self.module.variables[symbol.name] = symbol
+        elif isinstance(symbol, Alias):
+            self.module.aliases[symbol.name] = symbol
+
+    def _function(self, has_body: bool) -> None:
+        signature = Signature([], Parameter("", [], 0, 1, {}))
+        function = Function("", signature, self.line(self.at - 1))
+        while self.peek().startswith("!"):
+            self._attachment(function)
+        self._qualifiers(function)
+        signature.convention = self.convention()
+        promises = self.parameter_attributes()
+        result = self.type()
+        if not self.peek().startswith("@"):
+            raise self.expected("a function's name")
+        function.name = self.take()[1:]
+        self._declare(function, self.at - 1)
+        signature.result = self._parameter(function, "", result, promises)
+        names, types = self._parameters(function)
+        self._function_properties(function, has_body)
+        if not has_body:
+            function.error = None
+            return
+        start = self.at
+        try:
+            if function.error is None:
+                self.body(function, result, names, types)
+                return
+        except Unsupported as error:
+            function.error = self.locate(error, self.at)
+        function.blocks, function.slots, function.constants = [], [], {}
+        self.at, self.depth = start, 0
+        self.skip()
+
+    def _parameter(self, function: Function, name: str, type: SourceType, attributes: dict[str, int]) -> Parameter:
+        try:
+            return parameter(name[1:], type, attributes)
+        except Unsupported as error:
+            function.error = function.error or self.locate(error, self.at - 1)
+            return Parameter(name[1:], [], type.size, type.align, attributes)
+
+    def _parameters(self, function: Function) -> tuple[list[str], list[SourceType]]:
+        names: list[str] = []
+        types: list[SourceType] = []
+        self.expect("(")
+        while not self.accept(")"):
+            if names:
+                self.expect(",")
+            if self.accept("..."):
+                function.signature.named = len(names)
+                self.expect(")")
+                break
+            type = self.type()
+            if type is self.void:
+                raise self.error("a parameter cannot be void", self.at - 1)
+            attributes = self.parameter_attributes()
+            name = self.take() if self.peek().startswith("%") and self.tokens[self.at + 1] != "=" else ""
+            function.signature.parameters.append(self._parameter(function, name, type, attributes))
+            names.append(name)
+            types.append(type)
+        return names, types
+
+    def _function_properties(self, function: Function, has_body: bool) -> None:
+        while self.peek() != "{":
+            self.function_attributes(function.attributes)
+            function.align = int(function.attributes.pop("align", "0")) or function.align
+            word = self.peek()
+            if word in ("gc", "prefix", "prologue", "personality"):
+                if word != "personality":
+                    function.error = function.error or self.unsupported(f"a function with {word} data")
+                self.at += 1
+                if word == "gc":
+                    self.string()
+                else:
+                    self._constant_outside_functions()
+            elif (not has_body and word.startswith("!")) or not self._property(function):
+                return
+
+    def _constant_outside_functions(self) -> list[Value]:
+        self.builder, self.locals = scratch_builder(), {}
+        return self.operand().parts
+
+    def _global(self, name: str) -> None:
+        start = self.at - 1
+        self.expect("=")
+        variable = Variable(name, 0, 0, self.line(start))
+        is_declaration = self.peek() in ("external", "extern_weak")
+        self._qualifiers(variable)
+        if self.accept("thread_local"):
+            variable.is_thread_local = True
+            if self.peek() == "(":
+                self.skip()
+        self._qualifiers(variable)
+        variable.address_space = self.address_space()
+        self._qualifiers(variable)
+        symbol: Symbol = variable
+        if self.peek() in ("alias", "ifunc"):
+            symbol = self._alias(variable)
+        else:
+            self._variable(variable, is_declaration)
+        self._declare(symbol, start)
+        while self.accept(","):
+            if not self._property(symbol):
+                raise self.expected("a property of a variable")
+        if self.peek().startswith("#"):
+            self.at += 1
+
+    def _alias(self, qualified: Variable) -> Alias:
+        if self.take() == "ifunc":
+            raise self.unsupported("ifunc", self.at - 1)
+        self.type()
+        self.expect(",")
+        start = self.at
+        self.builder, self.locals = scratch_builder(), {}
+        is_bare = self.peek() in ("getelementptr", "bitcast", "addrspacecast", "inttoptr")
+        parts = (self.value(self.pointer(qualified.address_space)) if is_bare else self.operand()).parts
+        target, offset = _evaluate(parts[0]) if len(parts) == 1 else ("", 0)
+        if not target:
+            raise self.error("an alias must name a function or variable", start)
+        alias = Alias(qualified.name, target, offset, qualified.line)
+        alias.linkage, alias.visibility = qualified.linkage, qualified.visibility
+        alias.is_dso_local = qualified.is_dso_local
+        return alias
+
+    def _variable(self, variable: Variable, is_declaration: bool) -> None:
+        variable.is_constant = self.accept("constant")
+        if not variable.is_constant:
+            self.expect("global")
+        type = self.type() if is_declaration else self.sized_type()
+        variable.size, variable.align, variable.is_defined = type.size, type.align, not is_declaration
+        if is_declaration:
+            return
+        self.builder, self.locals, self.data = scratch_builder(), {}, bytearray()
+        self._initializer(variable, type, 0)
+        variable.data = bytes(self.data)
+        self.data_bytes += len(self.data)
+
+    def _initializer(self, variable: Variable, type: SourceType, offset: int) -> None:
+        word = self.peek()
+        if word in ("zeroinitializer", "undef", "poison", "null"):
+            self.at += 1
+        elif word.startswith('c"'):
+            self._write(offset, self.characters(type))
+        elif type.kind in (STRUCT, ARRAY):
+            self.descend()
+            closing = self.open_aggregate(type)
+            for index in range(type.count):
+                self._initializer(variable, self.next_member(type, index), offset + type.offset(index))
+            self.close_aggregate(closing)
+            self.depth -= 1
+        else:
+            number = self.literal(type) if type.kind <= FLOAT and not type.low.is_vector else -1
+            if number < 0:
+                number = self._computed_bits(variable, self.value(type).parts[0], offset)
+            self._write(offset, number.to_bytes((type.low.size + 7) // 8, "little") if number else b"")
+
+    def _computed_bits(self, variable: Variable, value: Value, offset: int) -> int:
+        """The bits of a vector or constant expression. Addresses in it become references."""
+        listed = value.defined_by(op.BUILD_VECTOR) or value.defined_by(op.SPLAT_VECTOR)
+        lanes = listed.args if listed is not None else [value]
+        width, bits = value.type.bits, 0
+        for index in range(value.type.lanes):
+            symbol, number = _evaluate(lanes[index % len(lanes)])
+            if symbol:
+                variable.references.append(Reference(offset + index * width // 8, width // 8, symbol, number))
+            else:
+                bits |= (number & ones(width)) << index * width
+        return bits
+
+    def _write(self, offset: int, data: bytes) -> None:
+        if not data:
+            return
+        if self.data_bytes + offset + len(data) > MAX_GLOBAL_BYTES:
+            raise self.error(f"the variables hold more data than the limit of {MAX_GLOBAL_BYTES >> 20} MiB")
+        self.data.extend(bytes(offset - len(self.data)) + data)
+
+
+def _evaluate(value: Value) -> tuple[str, int]:
+    """A constant as a symbol, which may be empty, plus a number."""
+    inst = value.inst
+    if inst is None:
+        raise Error("a constant cannot hold a local name")
+    opcode = inst.op
+    if opcode is op.GLOBAL_VALUE:
+        return str(inst.info), inst.imm
+    if opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF:
+        return "", signed(inst.imm, value.type.bits)
+    if opcode in _KEEPS_ADDRESS and inst.args[0].type.bits == value.type.bits:
+        return _evaluate(inst.args[0])
+    if opcode in (op.PTR_ADD, op.ADD, op.SUB):
+        symbol, number = _evaluate(inst.args[0])
+        other, distance = _evaluate(inst.args[1])
+        if not other:
+            return symbol, number - distance if opcode is op.SUB else number + distance
+    if opcode is op.TRUNC:
+        symbol, number = _evaluate(inst.args[0])
+        if not symbol:
+            return symbol, number
+    raise Unsupported("a constant expression that is not an address plus a number")

@@ -1,0 +1,1 @@
+"""The parser of MIR: YAML documents with a body of instructions in each."""
