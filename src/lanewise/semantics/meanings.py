@@ -105,7 +105,9 @@ def _static(suffix: str, scope: Scope, first: int) -> int:
     return int(scope[_RESULT] if suffix == "result" else scope[suffix].width)
 
 
-def _call(word: Word, stateful: bool, suffixes: list[str], operands: list[Compiled], bare: list[int], skip: int) -> Any:
+def _call(
+    word: Word, stateful: bool, suffixes: list[str], operands: list[Compiled], bare: list[int], skip: int
+) -> Compiled:
     """`skip` operands at the front lend no width to the `bare` ones."""
     sized = [index for index in range(skip, len(operands)) if index not in bare]
     lenders = [max([i for i in sized if i < index], default=sized[0] if sized else -1) for index in bare]

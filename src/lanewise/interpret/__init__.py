@@ -1,0 +1,1 @@
+"""Runs IR on numbers, on arrays of many inputs at once, or on terms."""

@@ -1,0 +1,234 @@
+"""The meaning of each float opcode on one lane, in the manner of `lanes`.
+
+The sign and payload of a NaN that arithmetic makes are arbitrary. Only negation, `fabs` and `copysign` keep them.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import flags as f
+from lanewise.ir import opcodes as op
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.types import Type
+from lanewise.semantics import floats, formats
+from lanewise.semantics.bits import TRUE, Bits, constant
+from lanewise.semantics.formats import Format
+from lanewise.semantics.lanes import Meaning, Step, non_negative
+from lanewise.support.floats import float_bits
+from lanewise.support.hints import Callable, Final, Sequence
+
+
+def format_of(type: Type) -> Format:
+    return formats.BFLOAT if type.is_bfloat else formats.ieee(type.bits)
+
+
+def _keep_promises(s: Step, value: Bits, format: Format) -> Bits:
+    if s.flags & f.NNAN:
+        s.poison_if(floats.is_nan(value, format))
+    if s.flags & f.NINF:
+        s.poison_if(floats.is_infinite(value, format))
+    return value
+
+
+def _loosen_zero(s: Step, value: Bits) -> Bits:
+    if not s.flags & f.NSZ:
+        return value
+    return (s.choose(1) & floats.is_zero(value)).select(floats.neg(value), value)
+
+
+def _may_flush(s: Step, value: Bits, format: Format) -> Bits:
+    if format.width not in s.flushed:
+        return value
+    return s.choose(1).select(value, floats.flush(value, format))
+
+
+def _operand(s: Step, value: Bits) -> Bits:
+    format = format_of(s.source)
+    return _may_flush(s, _keep_promises(s, value, format), format)
+
+
+def _result(s: Step, value: Bits) -> Bits:
+    format = format_of(s.types[0])
+    value = _may_flush(s, _keep_promises(s, value, format), format)
+    return floats.any_nan(_loosen_zero(s, value), s.choose(value.width), format)
+
+
+def _roughly(s: Step, exact: Bits, operands: Sequence[Bits], is_bounded: Bits = TRUE, floor: float = 0.0) -> Bits:
+    """Any value within the error bound of `exact`. docs/verdicts.md states the bound, and where it holds."""
+    s.is_approximate = True
+    format, chosen = format_of(s.source), s.choose(exact.width)
+    if chosen.equals(0):
+        return exact
+
+    def size(value: Bits) -> Bits:
+        return floats.absolute(floats.convert(value, formats.DOUBLE, format=format))
+
+    def double(number: float) -> Bits:
+        return constant(64, float_bits(number, 64))
+
+    for value, limit in [(operand, 2.0**6) for operand in operands] + [(exact, 2.0**13)]:
+        is_bounded = is_bounded & size(value).ule(double(limit)) & size(value).uge(double(1 / limit))
+    bound = floats.mul(size(exact).umax(double(floor)), double(2.0**-4 if format.width == 16 else 2.0**-14))
+    is_near = size(floats.sub(chosen, exact, format=format)).ule(bound)
+    return (is_near | ~is_bounded).select(chosen, exact)
+
+
+def _arithmetic(compute: Callable[..., Bits]) -> Meaning:
+    """`compute` takes the step, the format and the operands."""
+    return lambda s, *operands: _result(s, compute(s, format_of(s.source), *[_operand(s, a) for a in operands]))
+
+
+def _exact(operation: Callable[..., Bits]) -> Meaning:
+    return _arithmetic(lambda s, format, *operands: operation(*operands, format=format))
+
+
+def _on_sign(operation: Callable[..., Bits]) -> Meaning:
+    return lambda s, a, *others: _loosen_zero(s, operation(_keep_promises(s, a, format_of(s.source)), *others))
+
+
+def _to_integral(mode: int) -> Meaning:
+    return _arithmetic(lambda s, format, a: floats.round_to_integral(a, mode, format))
+
+
+def _approximation(function: str) -> Meaning:
+    def compute(s: Step, format: Format, *operands: Bits) -> Bits:
+        exact = floats.approximate(function, list(operands), format)
+        is_bounded = ~operands[0].sign() if function == "pow" else TRUE
+        return _roughly(s, exact, operands, is_bounded, 1.0 if function in ("sin", "cos") else 0.0)
+
+    return _arithmetic(compute)
+
+
+def _fdiv(s: Step, format: Format, a: Bits, b: Bits) -> Bits:
+    exact = floats.div(a, _loosen_zero(s, b), format=format)
+    return _roughly(s, exact, [a, b]) if s.imm or s.flags & (f.AFN | f.ARCP) else exact
+
+
+def _fsqrt(s: Step, format: Format, a: Bits) -> Bits:
+    exact = floats.sqrt(a, format=format)
+    return _roughly(s, exact, [a]) if s.imm or s.flags & f.AFN else exact
+
+
+def _fmad(s: Step, format: Format, a: Bits, b: Bits, c: Bits) -> Bits:
+    return floats.add(floats.mul(a, b, format=format), c, format=format)
+
+
+def _fmuladd(s: Step, format: Format, a: Bits, b: Bits, c: Bits) -> Bits:
+    return s.choose(1).select(_fmad(s, format, a, b, c), floats.fma(a, b, c, format=format))
+
+
+def _fpowi(s: Step, a: Bits, exponent: Bits) -> Bits:
+    format = format_of(s.source)
+    wide = [floats.convert(a, formats.DOUBLE, format=format), floats.from_int(exponent, formats.DOUBLE, True)]
+    return _result(s, _roughly(s, floats.convert(floats.approximate("pow", wide), format), [a], ~a.sign()))
+
+
+def _extreme(operation: Callable[..., Bits], greatest: bool) -> Meaning:
+    return _arithmetic(lambda s, format, a, b: operation(a, b, greatest, format))
+
+
+def _minnum(greatest: bool, may_ignore_signaling: bool) -> Meaning:
+    """Of two zeros it gives either. LLVM's versions disagree on a signaling NaN, so minnum may treat it both ways."""
+
+    def compute(s: Step, format: Format, a: Bits, b: Bits) -> Bits:
+        result = floats.extreme_ieee(a, b, greatest, format)
+        if not may_ignore_signaling:
+            return result
+        result = s.choose(1).select(result, floats.extreme_number(a, b, greatest, format))
+        opposite_zeros = floats.is_zero(a) & b.eq(floats.neg(a))
+        return (s.choose(1) & opposite_zeros).select(floats.neg(result), result)
+
+    return _arithmetic(compute)
+
+
+def _frexp(s: Step, a: Bits) -> tuple[Bits, Bits]:
+    format, width = format_of(s.source), s.types[1].bits
+    fraction, exponent = floats.frexp(_operand(s, a), format)
+    is_special = floats.is_nan(a, format) | floats.is_infinite(a, format)
+    return _result(s, floats.canonical(fraction, format)), is_special.select(
+        s.choose(width), exponent.resize(width, True)
+    )
+
+
+def _outside(s: Step, a: Bits, signed: bool, mode: int) -> Bits:
+    """Whether the rounded value is no integer of the result's type."""
+    format = format_of(s.source)
+    whole, power = floats.round_to_integral(a, mode, format), s.width - int(signed)
+    limit = a.like(min(format.one + (power << format.fraction_bits), format.infinity))
+    least = floats.neg(limit) if signed else a.like(0)
+    too_low = floats.compare(
+        f.LESS | (f.EQUAL if limit.equals(format.infinity) and signed else 0), whole, least, format
+    )
+    return too_low | ~floats.compare(f.LESS, whole, limit, format)
+
+
+def _to_integer(signed: bool, saturates: bool) -> Meaning:
+    def meaning(s: Step, a: Bits) -> Bits:
+        if not saturates:
+            s.poison_if(_outside(s, a, signed, formats.TOWARD_ZERO))
+        return floats.to_int(a, s.width, signed, format=format_of(s.source))
+
+    return meaning
+
+
+def _nearest_integer(mode: int) -> Meaning:
+    def meaning(s: Step, a: Bits) -> Bits:
+        inside = floats.to_int(a, s.width, True, mode, format_of(s.source))
+        return _outside(s, a, True, mode).select(s.choose(s.width), inside)
+
+    return meaning
+
+
+def _fcmp(s: Step, a: Bits, b: Bits) -> Bits:
+    return floats.compare(s.imm, _operand(s, a), _operand(s, b), format_of(s.source)).zext(s.width)
+
+
+_ELEMENTARY: Final = "pow exp exp2 exp10 log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh"
+APPROXIMATE: Final = [op.GENERIC["G_F" + name.upper()] for name in f"{_ELEMENTARY} powi".split()]
+_CONVERT: Final = _arithmetic(lambda s, format, a: floats.convert(a, format_of(s.types[0]), format=format))
+
+FLOAT_MEANINGS: Final[dict[Opcode, Meaning]] = {
+    **{op.GENERIC["G_F" + name.upper()]: _approximation(name) for name in _ELEMENTARY.split()},
+    op.FADD: _exact(floats.add),
+    op.FSUB: _exact(floats.sub),
+    op.FMUL: _exact(floats.mul),
+    op.FREM: _exact(floats.rem),
+    op.FMA: _exact(floats.fma),
+    op.FCANONICALIZE: _exact(floats.canonical),
+    op.FDIV: _arithmetic(_fdiv),
+    op.FSQRT: _arithmetic(_fsqrt),
+    op.FMAD: _arithmetic(_fmad),
+    op.FMULADD: _arithmetic(_fmuladd),
+    op.FPOWI: _fpowi,
+    op.FNEG: _on_sign(floats.neg),
+    op.FABS: _on_sign(floats.absolute),
+    op.FCOPYSIGN: _on_sign(floats.copysign),
+    op.FMINNUM: _minnum(False, True),
+    op.FMAXNUM: _minnum(True, True),
+    op.FMINNUM_IEEE: _minnum(False, False),
+    op.FMAXNUM_IEEE: _minnum(True, False),
+    op.FMINIMUM: _extreme(floats.extreme, False),
+    op.FMAXIMUM: _extreme(floats.extreme, True),
+    op.FMINIMUMNUM: _extreme(floats.extreme_number, False),
+    op.FMAXIMUMNUM: _extreme(floats.extreme_number, True),
+    op.FCEIL: _to_integral(formats.UP),
+    op.FFLOOR: _to_integral(formats.DOWN),
+    op.FRINT: _to_integral(formats.NEAREST_EVEN),
+    op.FNEARBYINT: _to_integral(formats.NEAREST_EVEN),
+    op.INTRINSIC_ROUNDEVEN: _to_integral(formats.NEAREST_EVEN),
+    op.INTRINSIC_TRUNC: _to_integral(formats.TOWARD_ZERO),
+    op.INTRINSIC_ROUND: _to_integral(formats.NEAREST_AWAY),
+    op.FLDEXP: lambda s, a, exponent: _result(s, floats.ldexp(_operand(s, a), exponent, format_of(s.source))),
+    op.FFREXP: _frexp,
+    op.FCMP: _fcmp,
+    op.IS_FPCLASS: lambda s, a: floats.is_class(a, constant(10, s.imm), format_of(s.source)).zext(s.width),
+    op.FPEXT: _CONVERT,
+    op.FPTRUNC: _CONVERT,
+    op.FPTOSI: _to_integer(True, False),
+    op.FPTOUI: _to_integer(False, False),
+    op.FPTOSI_SAT: _to_integer(True, True),
+    op.FPTOUI_SAT: _to_integer(False, True),
+    op.INTRINSIC_LRINT: _nearest_integer(formats.NEAREST_EVEN),
+    op.LROUND: _nearest_integer(formats.NEAREST_AWAY),
+    op.SITOFP: lambda s, a: floats.from_int(a, format_of(s.types[0]), True),
+    op.UITOFP: lambda s, a: floats.from_int(non_negative(s, a), format_of(s.types[0]), False),
+}
