@@ -1,0 +1,1 @@
+"""Passes that make generic code shorter, for any target."""

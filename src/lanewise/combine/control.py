@@ -1,0 +1,186 @@
+"""Tidy the control-flow graph, and turn switches into branches."""
+
+from __future__ import annotations
+
+from lanewise.analysis.graph import control_flow
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.edit import drop_predecessor, erase_if_dead, incoming, rename_predecessor, retarget
+from lanewise.ir.flags import EQ, ULE, ULT
+from lanewise.support.hints import Final
+
+LONGEST_CHAIN: Final = 3  # of compares; more cases are searched by halves
+
+Case = tuple[int, int, Block]  # the lowest and highest value, and where they go
+
+
+def simplify_control_flow(function: Function) -> None:
+    """Decide constant branches, drop what cannot be reached, skip empty blocks and join straight runs."""
+    if len(function.blocks) == 1:
+        return
+    for block in function.blocks:
+        _simplify_branch(block)
+    predecessors = _drop_unreachable(function)
+    for block in function.blocks:
+        for phi in block.phis():
+            _drop_if_trivial(phi)
+    for block in function.blocks[1:]:
+        if not _join_to_predecessor(block, predecessors):
+            _skip_if_empty(block, predecessors)
+    for block in function.blocks:
+        _simplify_branch(block)
+    _drop_unreachable(function)
+
+
+def _simplify_branch(block: Block) -> None:
+    branch = block.last
+    if branch is None or branch.op is not op.BRCOND:
+        return
+    condition = branch.args[0]
+    negation = condition.defined_by(op.XOR)
+    if negation is not None and negation.args[1].constant == 1 and condition.type.bits == 1:
+        branch.set_arg(0, negation.args[0])
+        branch.blocks = branch.blocks[::-1]
+    elif condition.constant is not None or condition.is_undefined() or branch.blocks[0] is branch.blocks[1]:
+        taken, other = branch.blocks if condition.constant else branch.blocks[::-1]
+        if other is not taken:
+            drop_predecessor(other, block)
+        branch.set_args([])
+        branch.op, branch.blocks = op.BR, [taken]
+    if condition.inst is not None:
+        erase_if_dead(condition.inst)
+
+
+def _drop_unreachable(function: Function) -> dict[Block, dict[Block, None]]:
+    """Returns each remaining block's predecessors."""
+    graph = control_flow(function)
+    for block in function.blocks:
+        if block not in graph.index:
+            for successor in block.successors():
+                drop_predecessor(successor, block)
+            for inst in block.insts():
+                inst.erase()
+    function.blocks = [block for block in function.blocks if block in graph.index]
+    # The source's order is the better layout, but dropping an edge can give a block a dominator listed after it.
+    places = {block: place for place, block in enumerate(function.blocks)}
+    if any(places[parent] > places[block] for block, parent in graph.dominators().items()):
+        function.blocks = graph.order
+    return {block: dict.fromkeys(graph.predecessors[block]) for block in function.blocks}
+
+
+def _drop_if_trivial(phi: Inst) -> None:
+    others = [value for value in dict.fromkeys(phi.args) if value is not phi.defs[0]]
+    if len(others) == 1:
+        phi.replace_with(others)
+
+
+def _join_to_predecessor(block: Block, predecessors: dict[Block, dict[Block, None]]) -> bool:
+    if len(predecessors[block]) != 1:
+        return False
+    source = next(iter(predecessors[block]))
+    jump = source.last
+    if jump is None or jump.op is not op.BR or source is block:
+        return False
+    jump.erase()
+    for inst in block.insts():
+        if inst.op is op.PHI:
+            inst.replace_with(inst.args)
+        else:
+            inst.erase()
+            source.insert(inst)
+    for successor in source.successors():
+        rename_predecessor(successor, block, source)
+        del predecessors[successor][block]
+        predecessors[successor][source] = None
+    return True
+
+
+def _skip_if_empty(block: Block, predecessors: dict[Block, dict[Block, None]]) -> None:
+    """An empty block before phis stays: the copies need it."""
+    jump = block.first
+    if jump is None or jump.op is not op.BR:
+        return
+    target = jump.blocks[0]
+    if target is block or target.phis():
+        return
+    for source in predecessors[block]:
+        retarget(source, block, target)
+        predecessors[target][source] = None
+    del predecessors[target][block]
+    jump.erase()
+
+
+def lower_switches(function: Function) -> None:
+    if len(function.blocks) == 1:
+        return
+    blocks = []
+    for block in function.blocks:
+        blocks.append(block)
+        if block.last is not None and block.last.op is op.SWITCH:
+            blocks += _SwitchLowering(function, block, block.last).added
+    function.blocks = blocks
+
+
+class _SwitchLowering:
+    """A search by halves over runs of neighbouring cases."""
+
+    def __init__(self, function: Function, block: Block, switch: Inst) -> None:
+        self.builder = Builder(function)
+        self.builder.line = switch.line
+        self.subject = switch.args[0]
+        self.default = switch.blocks[0]
+        self.added: list[Block] = []
+        self.sources: dict[Block, dict[Block, None]] = {target: {} for target in switch.blocks}
+        cases = self._runs(switch)
+        switch.erase()
+        self._search(block, cases)
+        for target, sources in self.sources.items():
+            for phi in target.phis():
+                value = incoming(phi, block)
+                kept = [index for index, source in enumerate(phi.blocks) if source is not block]
+                phi.set_args([phi.args[index] for index in kept] + [value] * len(sources))
+                phi.blocks = [phi.blocks[index] for index in kept] + list(sources)
+
+    def _runs(self, switch: Inst) -> list[Case]:
+        numbers = switch.info
+        assert isinstance(numbers, (list, tuple))
+        targets = dict(zip(numbers, switch.blocks[1:], strict=True))
+        runs: list[Case] = []
+        for number in sorted(targets):
+            target = targets[number]
+            if runs and runs[-1][1] == number - 1 and runs[-1][2] is target:
+                runs[-1] = (runs[-1][0], number, target)
+            elif target is not self.default:
+                runs.append((number, number, target))
+        return runs
+
+    def _search(self, block: Block, cases: list[Case]) -> None:
+        self.builder.move_to(block)
+        if not cases:
+            self._branch(block, [], [self.default])
+        elif len(cases) > LONGEST_CHAIN:
+            middle, below, above = len(cases) // 2, Block(), Block()
+            self._branch(block, [self.builder.icmp(ULT, self.subject, cases[middle][0])], [below, above])
+            self._continue(below, cases[:middle])
+            self._continue(above, cases[middle:])
+        else:
+            rest = Block() if len(cases) > 1 else self.default
+            self._branch(block, [self._is_among(cases[0][0], cases[0][1])], [cases[0][2], rest])
+            if rest is not self.default:
+                self._continue(rest, cases[1:])
+
+    def _continue(self, block: Block, cases: list[Case]) -> None:
+        self.added.append(block)
+        self._search(block, cases)
+
+    def _is_among(self, low: int, high: int) -> Value:
+        if low == high:
+            return self.builder.icmp(EQ, self.subject, low)
+        return self.builder.icmp(ULE, self.builder.binary(op.ADD, self.subject, -low), high - low)
+
+    def _branch(self, block: Block, args: list[Value], targets: list[Block]) -> None:
+        self.builder.branch(op.BRCOND if args else op.BR, args, targets)
+        for target in targets:
+            if target in self.sources:
+                self.sources[target][block] = None

@@ -1,0 +1,70 @@
+"""Move what a loop computes the same each time round to before the loop."""
+
+from __future__ import annotations
+
+from lanewise.analysis.graph import Graph, Loop, control_flow
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst
+from lanewise.ir.edit import split_edge
+from lanewise.support.hints import Callable, Final
+
+ALWAYS_DEFINED: Final = frozenset((op.GLOBAL_VALUE, op.VSCALE, op.STEP_VECTOR, op.SPLAT_VECTOR, op.SHUFFLE_VECTOR))
+
+
+def can_speculate(inst: Inst) -> bool:
+    traits = inst.op.traits
+    if inst.op is op.LOAD:
+        memory = inst.memory()
+        return memory.invariant and memory.dereferenceable and memory.is_plain()
+    if traits & (op.IMPURE | op.TRAPS):
+        return False
+    return bool(traits & (op.LANEWISE | op.ARTIFACT)) or inst.op in ALWAYS_DEFINED
+
+
+def hoist_invariants(function: Function, may_move: Callable[[Inst], bool] = can_speculate) -> None:
+    """With a test of the target's own, this serves selected code too."""
+    if len(function.blocks) == 1:
+        return
+    graph = control_flow(function)
+    loops = graph.loops()
+    preheaders: dict[Loop, Block] = {}
+    new_blocks: dict[Block, Block] = {}  # by header
+    for block in graph.order:
+        for inst in block.insts() if block in loops else []:
+            loop = _outermost_invariant(inst, loops[block], loops) if may_move(inst) else None
+            if loop is None:
+                continue
+            if loop not in preheaders:
+                preheaders[loop] = _preheader(loop, graph, new_blocks)
+            inst.erase()
+            preheaders[loop].insert(inst, preheaders[loop].first_terminator())
+    function.blocks = [one for block in function.blocks for one in (new_blocks.get(block), block) if one is not None]
+
+
+def _outermost_invariant(inst: Inst, loop: Loop, loops: dict[Block, Loop]) -> Loop | None:
+    """The outermost of the loops around the instruction that defines none of its operands."""
+    defining: set[Loop] = set()
+    for value in inst.args:
+        around = loops.get(value.inst.block) if value.inst is not None and value.inst.block is not None else None
+        while around is not None:
+            defining.add(around)
+            around = around.parent
+    found = None
+    candidate: Loop | None = loop
+    while candidate is not None and candidate not in defining:
+        found, candidate = candidate, candidate.parent
+    return found
+
+
+def _preheader(loop: Loop, graph: Graph, new_blocks: dict[Block, Block]) -> Block:
+    """The header's dominator, unless that is part of a loop that this one is not in."""
+    above = graph.dominators()[loop.header]
+    loops = graph.loops()
+    if loops.get(above) is loop.parent or above not in graph.predecessors[loop.header]:
+        return above
+    if len([block for block in graph.predecessors[loop.header] if not graph.dominates(loop.header, block)]) > 1:
+        return above
+    made = new_blocks[loop.header] = split_edge(above, loop.header)
+    if loop.parent is not None:
+        loops[made] = loop.parent
+    return made
