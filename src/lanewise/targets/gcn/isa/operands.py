@@ -47,7 +47,7 @@ class Operand:
     """An operand's type in the table: a letter and a width, as in `f32`. After `&`, it is the result's register.
 
     f float, i signed, u unsigned, h two halves, p two 16-bit integers: any source that the format allows
-    m a lane mask in two SGPRs;  s SGPRs or a constant;  v VGPRs only;  k a constant in a field of its own
+    m a lane mask in two SGPRs;  s SGPRs or a constant;  v VGPRs only;  k a constant in its own field;  l a literal
     """
 
     def __init__(self, text: str) -> None:

@@ -1,0 +1,205 @@
+"""From bytes to an instruction with physical registers, in the form that the encoder takes."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst, Value, immediate, physical
+from lanewise.support.errors import Error
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+from lanewise.targets.gcn.isa.formats import NO_SADDR, Field, Format, all_formats
+from lanewise.targets.gcn.isa.modifiers import DWORD, PRESERVE, Modifiers
+from lanewise.targets.gcn.isa.operands import (
+    FIRST_INLINE_FLOAT,
+    FIRST_VGPR,
+    LITERAL,
+    OFF,
+    PRIVATE_BASE,
+    SGPR,
+    SHARED_BASE,
+    VCC,
+    VGPR,
+    Operand,
+    inline_floats,
+    is_sgpr,
+    literal_value,
+)
+from lanewise.targets.gcn.isa.printer import is_dpp_control
+from lanewise.targets.gcn.isa.rows import Row, all_rows
+
+_NOT_MODIFIERS: Final = ("op", "k", "imm", "soe", "soffset", "sd")
+_SWITCHES: Final = ("clamp", "bound_ctrl", "offen", "idxen", "addr64", "glc", "slc")
+_SPECIAL_SOURCES: Final = (SHARED_BASE, SHARED_BASE + 1, PRIVATE_BASE, PRIVATE_BASE + 1, 251, 252, 253)
+
+_indexes: Final[dict[int, list[tuple[Format, dict[int, Row]]]]] = {}
+
+
+def _formats_of(row: Row, generation: int) -> list[str]:
+    if row.format == "vop3p" or not row.is_valu:
+        return [row.format]
+    long = ["vop3b" if len(row.defs) == 2 else "vop3"] if row.has_long_form(generation) else []
+    short = row.short_format(generation)
+    return long if short == "vop3" else [short, *long]
+
+
+def _index(generation: int) -> list[tuple[Format, dict[int, Row]]]:
+    if generation not in _indexes:
+        by_format: dict[str, dict[int, Row]] = {}
+        for row in all_rows():
+            for name in _formats_of(row, generation) if row.exists(generation) else []:
+                by_format.setdefault(name, {})[row.code(name, generation)] = row
+        _indexes[generation] = [(format, by_format[format.base]) for format in all_formats(generation)]
+    return _indexes[generation]
+
+
+def decode(code: bytes, offset: int, generation: int) -> tuple[Inst, int]:
+    """The instruction at `offset`, and its size."""
+    word = int.from_bytes(code[offset : offset + 8], "little")
+    for format, rows in _index(generation):
+        if word & format.mask == format.bits:
+            row = rows.get(format.fields["op"].get(word))
+            if row is not None:
+                decoder = _Decoder(row, format, word, generation)
+                inst = decoder.run()
+                if offset + decoder.size > len(code):
+                    raise Error(f"the code ends within {row.name}")
+                return inst, decoder.size
+            if format.name != "vop3":
+                break
+    raise Error(f"{word & ones(32):#010x} is no instruction that lanewise knows on gfx{generation}")
+
+
+class _Decoder:
+    def __init__(self, row: Row, format: Format, word: int, generation: int) -> None:
+        self.row = row
+        self.format = format
+        self.word = word
+        self.generation = generation
+        self.size = format.size
+        self.modifiers = Modifiers()
+
+    def get(self, name: str) -> int:
+        field = self.format.fields.get(name)
+        return 0 if field is None else field.get(self.word)
+
+    def require(self, condition: bool, problem: str) -> None:
+        if not condition:
+            raise Error(f"{self.row.mnemonic(self.generation)} {problem}")
+
+    def run(self) -> Inst:
+        row, modifiers = self.row, self.modifiers
+        self.read_modifiers()
+        returns = not (row.is_vmem and "atomic" in row.notes) or modifiers.glc
+        defs = [self.result(index) for index in range(len(row.defs))] if returns else []
+        fields = self.format.arg_fields(row)
+        args = [self.operand(fields[index], row.args[index], defs) for index in range(len(fields))]
+        if row.is_valu:
+            self.check_constant_bus(args)
+        inst = Inst(row, defs, args, info=modifiers)
+        if "branch" in row.notes:
+            inst.imm = signed(self.get("k"), 16)
+        return inst
+
+    def read_modifiers(self) -> None:
+        modifiers, format = self.modifiers, self.format
+        for name in format.fields:
+            if name not in _NOT_MODIFIERS:
+                setattr(modifiers, name, bool(self.get(name)) if name in _SWITCHES else self.get(name))
+        modifiers.sdwa = format.name.endswith("_sdwa")
+        if format.base == "vop1":
+            modifiers.src1_sel = DWORD
+        if format.name == "smem":
+            modifiers.offset = 0
+        elif format.name in ("global", "scratch"):
+            modifiers.offset = signed(modifiers.offset, 13)
+        elif "pair" in self.row.notes:
+            modifiers.offset, modifiers.offset1 = modifiers.offset & 255, modifiers.offset >> 8
+        elif "mix" in self.row.notes:
+            modifiers.abs, modifiers.neg_hi = modifiers.neg_hi, 0
+        selects = max(modifiers.dst_sel, modifiers.src0_sel, modifiers.src1_sel)
+        self.require(selects <= DWORD and modifiers.dst_unused <= PRESERVE, "has a reserved SDWA selector")
+        self.require(modifiers.dpp_ctrl < 0 or is_dpp_control(modifiers.dpp_ctrl), "has a reserved DPP control")
+        if format.name != format.base:
+            widest = max([0] + [one.bits for one in self.row.defs + self.row.args if one.kind != "m"])
+            self.require(widest <= 32 and "short" not in self.row.notes, "has no SDWA or DPP form")
+
+    def result(self, index: int) -> Value:
+        fields, operand = self.format.defs, self.row.defs[index]
+        if index >= len(fields) or ("sd" in self.format.fields and not self.get("sd")):
+            return physical(SGPR.group(2), VCC)
+        code = self.code(fields[index], operand)
+        self.require(code < SGPR.count or code >= FIRST_VGPR, "writes no register")
+        return self.register(code, operand.size)
+
+    def code(self, field: Field, operand: Operand) -> int:
+        return field.get(self.word) + (FIRST_VGPR if field.name[0] == "v" and operand.kind not in "sm" else 0)
+
+    def operand(self, field: Field | None, operand: Operand, defs: list[Value]) -> Value:
+        if field is None:
+            if operand.is_tied:
+                return self.register(defs[0].register + (0 if is_sgpr(defs[0]) else FIRST_VGPR), operand.size)
+            if operand.kind == "m":
+                return physical(SGPR.group(2), VCC)
+            return self.source(LITERAL, operand) if operand.kind == "l" else self.scalar_offset()
+        if operand.kind == "k":
+            return immediate(field.get(self.word))
+        code = self.code(field, operand)
+        if field.name == "vaddr":
+            size = self.address_size(operand)
+            return self.register(code, size) if size else OFF
+        if field.name == "saddr" and code == NO_SADDR:
+            return OFF
+        self.require(operand.kind != "v" or code >= FIRST_VGPR or "m0" in self.row.notes, "needs a VGPR")
+        self.require(operand.kind not in "sm" or code < FIRST_VGPR, "needs a scalar operand")
+        return self.source(code, operand)
+
+    def address_size(self, operand: Operand) -> int:
+        modifiers, name = self.modifiers, self.format.name
+        if name == "mubuf":
+            return 2 if modifiers.addr64 else modifiers.offen + modifiers.idxen
+        if name in ("global", "scratch") and self.format.args[-1].get(self.word) != NO_SADDR:
+            return operand.size - 1
+        return operand.size
+
+    def register(self, code: int, size: int) -> Value:
+        if code >= FIRST_VGPR:
+            self.require(code - FIRST_VGPR + size <= VGPR.count, "names a register past v255")
+            return physical(VGPR.group(size), code - FIRST_VGPR)
+        self.require(code + size <= SGPR.count and code % min(size, 4) == 0, "names misaligned SGPRs")
+        return physical(SGPR.group(size), code)
+
+    def source(self, code: int, operand: Operand) -> Value:
+        if code < SGPR.count or code >= FIRST_VGPR:
+            return self.register(code, operand.size)
+        if code in _SPECIAL_SOURCES:
+            return physical(SGPR.group(operand.size), code)
+        if code == LITERAL:
+            return immediate(literal_value(self.literal(), operand))
+        if code <= 208:
+            return immediate((code - 128 if code <= 192 else 192 - code) & ones(operand.bits))
+        self.require(0 <= code - FIRST_INLINE_FLOAT < (9 if self.generation >= 8 else 8), "has a reserved operand")
+        bits = 16 if operand.text in ("f16", "h32") else 64 if operand.bits == 64 else 32
+        return immediate(inline_floats(bits)[code - FIRST_INLINE_FLOAT] & ones(operand.bits))
+
+    def literal(self) -> int:
+        self.require(self.format.size == 4, "cannot have a literal")
+        self.size = 8
+        return self.word >> 32
+
+    def scalar_offset(self) -> Value:
+        offset = self.get("offset")
+        if self.generation < 8:
+            if self.get("imm") or (offset == LITERAL and self.generation == 7):
+                return immediate(4 * (offset if self.get("imm") else self.literal()))
+        elif self.get("soe"):
+            self.modifiers.offset = signed(offset, 21) if self.get("imm") else 0
+            return self.register(self.get("soffset"), 1)
+        elif self.get("imm"):
+            return immediate(signed(offset, 21))
+        return self.register(offset & 127, 1)
+
+    def check_constant_bus(self, args: list[Value]) -> None:
+        scalars = {value.register for value in args if is_sgpr(value)}
+        if self.row.reads_vcc:
+            scalars.add(VCC)
+        count = len(scalars) + (self.size > self.format.size)
+        self.require(count <= 1 or "lanes" in self.row.notes, "reads two values over the constant bus")

@@ -1,0 +1,155 @@
+"""Every row, in every generation and form, against llvm-mc."""
+
+import re
+
+import oracles
+import pytest
+
+from lanewise.ir.code import Inst, immediate, physical
+from lanewise.support.errors import Error
+from lanewise.targets.gcn.isa.decode import decode
+from lanewise.targets.gcn.isa.encode import encode
+from lanewise.targets.gcn.isa.modifiers import Modifiers
+from lanewise.targets.gcn.isa.operands import OFF, SGPR, VCC, VGPR, inline_floats, literal_value
+from lanewise.targets.gcn.isa.printer import format_inst
+from lanewise.targets.gcn.isa.rows import all_rows, row
+
+CPUS = {6: "tahiti", 7: "bonaire", 8: "fiji", 9: "gfx900"}
+
+
+def register(one, operand, position):
+    if operand.kind == "m":
+        return physical(SGPR.group(2), VCC)
+    if operand.kind in "kl":
+        return immediate(0x1234 if operand.kind == "l" else 1)
+    bank = SGPR if operand.kind == "s" or one.is_salu else VGPR
+    return physical(bank.group(operand.size), 16 * position + 16)
+
+
+def sample(one, replaced=(), **settings):
+    """The instruction on distinct registers, but for the operands that `replaced` gives by position."""
+    modifiers = Modifiers()
+    for name, value in settings.items():
+        setattr(modifiers, name, value)
+    defs = [register(one, operand, 0) for operand in one.defs]
+    args = [defs[0] if operand.is_tied else register(one, operand, n + 1) for n, operand in enumerate(one.args)]
+    for position, value in dict(replaced).items():
+        args[position] = value
+    if one.format == "mubuf" and one.defs and "atomic" in one.notes:
+        defs = args[:1]
+    return Inst(one, defs, args, imm=-3 if "branch" in one.notes else 0, info=modifiers)
+
+
+def constants(operand):
+    yield from (64, -16)
+    if operand.is_float or (operand.bits > 16 and not operand.is_packed):
+        yield inline_floats(16 if operand.is_packed else operand.bits)[5]
+
+
+def valu_samples(one, generation):
+    if one.name == "v_writelane_b32":
+        yield sample(one, {1: immediate(5)})
+        return
+    yield sample(one)
+    if not one.args or "short" in one.notes or "m0" in one.notes:
+        return
+    first, is_short = one.args[0], one.short_format(generation) in ("vop1", "vop2", "vopc")
+    reads_mask = one.reads_vcc or one.args[-1].kind == "m"
+    yield from (sample(one, {0: immediate(number)}) for number in constants(first))
+    if not reads_mask:
+        last = max(n for n, operand in enumerate(one.args) if not operand.is_tied)
+        yield sample(one, {last: physical(SGPR.group(one.args[last].size), 4)})
+        if is_short:
+            yield sample(one, {0: immediate(literal_value(0x4321, first))})
+    if first.kind == "f":
+        yield sample(one, neg=1, abs=int(len(one.defs) == 1))
+    if one.defs[0].text in ("f32", "f64") and one.format != "vop3p" and len(one.defs) == 1:
+        yield sample(one, clamp=True, omod=3)
+    if one.format == "vop3p":
+        yield sample(one, op_sel=1, op_sel_hi=6, clamp=True, neg_hi=2 * (first.kind == "h"))
+    elif one.keeps_other_half(generation) and not is_short:
+        yield sample(one, op_sel=9)
+    if is_short and generation >= 8 and all(each.bits <= 32 or each.kind == "m" for each in one.defs + one.args):
+        yield from extended_samples(one, generation)
+
+
+def extended_samples(one, generation):
+    if one.format != "vopc":
+        yield sample(one, dpp_ctrl=0x113, row_mask=10, bound_ctrl=True)
+    if not one.args[-1].is_tied:
+        result = {} if one.format == "vopc" else {"dst_sel": 5, "dst_unused": 2}
+        yield sample(one, sdwa=True, src0_sel=1, **{"neg" if one.args[0].is_float else "sext": 1}, **result)
+        if generation == 9 and len(one.args) == 2:
+            yield sample(one, {1: physical(SGPR.group(1), 3)}, sdwa=True, src1_sel=4)
+
+
+def memory_samples(one, generation):
+    address, last = int(one.format == "mubuf" and "load" not in one.notes), len(one.args) - 1
+    last -= one.args[last].is_tied
+    narrow = physical(VGPR.group(1), 7)
+    if one.format == "smem":
+        yield from (sample(one), sample(one, {1: immediate(1020)}))
+        yield from [sample(one, {1: immediate(0x12340)})] * (generation > 6)
+        yield from [sample(one, offset=16, glc=True)] * (generation == 9)
+    elif one.format == "ds":
+        yield sample(one, offset=3, offset1=200) if "pair" in one.notes else sample(one, offset=0x1234)
+    elif one.format == "mubuf":
+        yield sample(one, {address: OFF, last: immediate(0)}, offset=4095, slc=True)
+        yield from (sample(one, {address: narrow}, offen=True, glc=True), sample(one, offen=True, idxen=True))
+        yield from [sample(one, addr64=True)] * (generation < 8)
+    elif one.format == "flat":
+        yield sample(one, offset=4095 * (generation == 9), glc=True, slc=True)
+    else:
+        yield from (sample(one, {last: OFF}, offset=-8), sample(one, {0: narrow if one.format == "global" else OFF}))
+
+
+def samples(one, generation):
+    if one.is_valu:
+        return list(valu_samples(one, generation))
+    if not one.is_salu and one.args:
+        return list(memory_samples(one, generation))
+    if one.args and one.args[0].kind in "ui" and "movrels" not in one.name:
+        return [sample(one), *(sample(one, {0: immediate(n)}) for n in (0x12345, *constants(one.args[0])))]
+    return [sample(one, {0: immediate(0x70)} if one.name == "s_waitcnt" else {})]
+
+
+@pytest.mark.parametrize("generation", CPUS)
+def test_every_row_is_encoded_as_llvm_does_and_decoded_again(generation):
+    insts = [inst for one in all_rows() if one.exists(generation) for inst in samples(one, generation)]
+    lines = [format_inst(inst, generation) for inst in insts]
+    flags = ["-triple=amdgcn", f"-mcpu={CPUS[generation]}", "-show-encoding"]
+    listing = oracles.run("llvm-mc-22", *flags, input="\n".join(lines))
+    expected = [bytes.fromhex(re.sub("0x|,", "", found)) for found in re.findall(r"encoding: \[(.*)\]", listing)]
+    wrong = [
+        (line, encode(inst, generation).hex(), code.hex())
+        for inst, line, code in zip(insts, lines, expected, strict=True)
+        if encode(inst, generation) != code
+    ]
+    assert not wrong
+    for line, code in zip(lines, expected, strict=True):
+        inst, size = decode(code, 0, generation)
+        assert (format_inst(inst, generation), size) == (line, len(code))
+
+
+def test_the_short_form_is_chosen_when_the_mask_is_vcc():
+    inst = sample(row("v_cndmask_b32"))
+    assert format_inst(inst, 9) == "v_cndmask_b32_e32 v16, v32, v48, vcc"
+    inst.args[2] = physical(SGPR.group(2), 4)
+    assert format_inst(inst, 9) == "v_cndmask_b32_e64 v16, v32, v48, s[4:5]"
+
+
+def test_what_no_format_holds_is_refused():
+    with pytest.raises(AssertionError, match="takes no literal"):
+        encode(sample(row("v_add_f32"), {1: immediate(1000)}), 9)
+    two_scalars = {0: physical(SGPR.group(1), 0), 1: physical(SGPR.group(1), 1)}
+    with pytest.raises(Error, match="constant bus"):
+        decode(encode(sample(row("v_add_f32"), two_scalars), 9), 0, 9)
+
+
+@pytest.mark.parametrize(
+    ("name", "mirror"),
+    [("v_add_f32", "v_add_f32"), ("v_subb_co_u32", "v_subbrev_co_u32"), ("v_cmp_nle_f32", "v_cmp_nge_f32")],
+)
+def test_commuted(name, mirror):
+    assert row(name).commuted() is row(mirror)
+    assert row("s_sub_i32").commuted() is None
