@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lanewise.support.hints import Final
 
-_FLOAT_COMPARES: Final = "f:false lt:olt eq:oeq le:ole gt:ogt lg:one ge:oge o:ord u:uno nge:ult nlg:ueq ngt:ule nle:ugt neq:une nlt:uge tru:true"
+_FLOAT_COMPARES: Final = """f:false lt:olt eq:oeq le:ole gt:ogt lg:one ge:oge o:ord
+    u:uno nge:ult nlg:ueq ngt:ule nle:ugt neq:une nlt:uge tru:true"""
 _INTEGER_COMPARES: Final = "f lt eq le gt ne ge t"
 _SCALAR_COMPARES: Final = "eq lg gt ge lt le"
 _SYMMETRIC: Final = ("f", "eq", "lg", "ne", "o", "u", "nlg", "neq", "t", "tru")
