@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-HOW_TO_GET = "run `sudo make oracles` (Debian 12)"
+HOW_TO_GET = "run `make oracles` (Debian 12)"
 
 
 def missing(what):

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+APT := $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends
+ORACLES := llvm-22 llvm-22-tools clang-22 lld-22 qemu-user libc6-dev-riscv64-cross libgcc-12-dev-riscv64-cross
+
+.PHONY: demo test lint test-native oracles
+
+demo: .venv/ready
+	$(BIN)/lanewise compile examples/minimum.ll --target rv64gcv_zvfh
+	$(BIN)/lanewise run examples/minimum.ll minimum '[1, nan, 3, -0.0]' '[2, 0, -3, 0]' 4 --target rv64gcv_zvfh
+	$(BIN)/lanewise compile examples/saxpy.ll --target gfx900 -o .venv/saxpy.hsaco
+	$(BIN)/lanewise run examples/saxpy.ll saxpy 2.0 'f32:[1, 2, 3, 4]' 'f32:[10, 20, 30, 40]' --target gfx900 --group-size 4
+
+test: .venv/ready
+	$(BIN)/pytest -q -rs -n auto
+
+lint: .venv/ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Builds a wheel with mypyc, and compares it with the plain package from outside the checkout.
+test-native: .venv/ready
+	$(BIN)/pytest -q -m native
+
+# What the differential tests compare with. AMD's device libraries, for OpenCL C, come from conda-forge.
+oracles: .venv/ready
+	dpkg -s $(ORACLES) >/dev/null 2>&1 || { $(APT) $(ORACLES); }
+	test -d .venv/rocm || micromamba create -qy -p $(CURDIR)/.venv/rocm -c conda-forge --no-deps rocm-device-libs=6.4.3
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -c 'import ensurepip' 2>/dev/null || { $(APT) python3-venv; }
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@

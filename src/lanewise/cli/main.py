@@ -1,0 +1,40 @@
+"""`lanewise`. Each subcommand is a module of this package with `add_arguments` and `run`, imported when chosen."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser
+from importlib import import_module
+
+from lanewise.cli.process import exit_status
+from lanewise.support.version import VERSION
+
+COMMANDS = {
+    "compile": "write assembly, an object file or a code object",
+    "legalize": "legalize generic MIR",
+    "run": "run a function or kernel in a simulator, or in the interpreter",
+    "verify": "prove or test that compiled code means what its source did",
+    "search": "find a name in .ll and .mir files",
+    "targets": "list the targets",
+}
+
+
+def main() -> int:
+    sys.stdout.reconfigure(errors="surrogateescape")  # type: ignore[union-attr]
+    return exit_status(run, sys.argv[1:])
+
+
+def run(words: list[str]) -> int:
+    parser = ArgumentParser(prog="lanewise", description="A code generator for AMD GCN and RISC-V vectors.")
+    parser.add_argument("--version", action="version", version=f"lanewise {VERSION}")
+    choices = parser.add_subparsers(metavar="COMMAND", required=True)
+    parsers = {
+        name: choices.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        for name, summary in COMMANDS.items()
+    }
+    if not words or words[0] not in COMMANDS:
+        parser.parse_args(words[:1])  # prints the help, the version or a complaint, and exits
+    command = import_module(f"lanewise.cli.{words[0]}")
+    command.add_arguments(parsers[words[0]])
+    status: int = command.run(parsers[words[0]].parse_intermixed_args(words[1:]))
+    return status

@@ -1,0 +1,30 @@
+"""List the targets."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from textwrap import fill
+
+from lanewise.targets.gcn import subtarget as gcn
+from lanewise.targets.riscv import subtarget as riscv
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """There are none."""
+
+
+def run(arguments: Namespace) -> int:
+    print("AMD GCN: --target NAME, or lanewise-llc -mtriple=amdgcn-amd-amdhsa -mcpu=NAME")
+    for processor in dict.fromkeys(gcn.CPUS.values()):
+        print("  " + " ".join(name for name, same in gcn.CPUS.items() if same == processor))
+    _list("-mattr", list(gcn.FEATURES))
+    print("\nRISC-V: --target ISA, such as rv64gcv, rv64gcv_zvfh or rv32gcv_zvfhmin, or lanewise-llc -mtriple=riscv64")
+    _list("-mcpu", list(riscv.CPUS))
+    _list("-mattr", list(riscv.FEATURES))
+    return 0
+
+
+def _list(title: str, names: list[str]) -> None:
+    print(
+        fill(f"{title}: {' '.join(names)}", 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
+    )

@@ -1,0 +1,1 @@
+"""`lanewise search`: find names in test suites."""
