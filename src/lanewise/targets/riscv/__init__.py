@@ -1,0 +1,1 @@
+"""The back end for RV32 and RV64 with the vector extension."""

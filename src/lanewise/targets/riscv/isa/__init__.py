@@ -1,0 +1,1 @@
+"""The instruction table, and the printer, encoder and decoder that it drives."""

@@ -1,0 +1,32 @@
+"""Machine instructions as 32-bit words."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst, Value
+from lanewise.targets.riscv.isa.row import MASKED, UNMASKED_BIT, Row, row_of
+
+
+def number_of(operand: Value) -> int:
+    """A physical register's number, or an immediate's."""
+    return operand.register if operand.constant is None else operand.constant
+
+
+def numbers_of(inst: Inst) -> list[int]:
+    """The result, or 0 if there is none, and then each operand."""
+    found = row_of(inst)
+    numbers = [inst.defs[0].register if found.result is not None else 0]
+    for index in range(len(found.operands)):
+        numbers.append(number_of(inst.args[index]))
+    return numbers
+
+
+def encode(inst: Inst) -> int:
+    found = row_of(inst)
+    return encode_numbers(found, numbers_of(inst)) | (UNMASKED_BIT if found.is_maskable and inst.imm != MASKED else 0)
+
+
+def encode_numbers(found: Row, numbers: list[int]) -> int:
+    word = found.encoding | numbers[0] << 7
+    for index, field in enumerate(found.operands):
+        word |= field.place(numbers[index + 1])
+    return word

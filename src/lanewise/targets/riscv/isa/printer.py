@@ -1,0 +1,74 @@
+"""Machine instructions as assembly text."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst
+from lanewise.support.hints import Final
+from lanewise.targets.riscv.isa.encoder import number_of
+from lanewise.targets.riscv.isa.row import CSR_NAMES, MASKED, ROUNDING_MODES, Field, row_of
+from lanewise.targets.riscv.registers import F_NAMES, X_NAMES
+
+_MULTIPLIERS: Final = ("m1", "m2", "m4", "m8", "", "mf8", "mf4", "mf2")
+_EXACT: Final = ("fcvt.d.s", "fcvt.s.h", "fcvt.d.h", "fcvt.s.bf16", "fcvt.d.w", "fcvt.d.wu")  # these default to rne
+
+# The usual short spellings: where the operands are these (`*` is any, `=` the one before), print that template.
+_ALIASES: Final = {
+    "addi": [("* zero *", "li\t{0}, {2}"), ("* * 0", "mv\t{0}, {1}")],
+    "addiw": [("* * 0", "sext.w\t{0}, {1}")],
+    "xori": [("* * -1", "not\t{0}, {1}")],
+    "sub": [("* zero *", "neg\t{0}, {2}")],
+    "sltiu": [("* * 1", "seqz\t{0}, {1}")],
+    "sltu": [("* zero *", "snez\t{0}, {2}")],
+    "beq": [("* * zero *", "beqz\t{1}, {3}")],
+    "bne": [("* * zero *", "bnez\t{1}, {3}")],
+    "jal": [("zero *", "j\t{1}")],
+    "jalr": [("zero ra 0", "ret"), ("zero * 0", "jr\t{1}"), ("ra * 0", "jalr\t{1}")],
+    "csrrs": [("* * zero", "csrr\t{0}, {1}")],
+    "csrrw": [("zero frm *", "fsrm\t{2}")],
+    "csrrwi": [("* frm *", "fsrmi\t{0}, {2}"), ("zero * *", "csrwi\t{1}, {2}")],
+    "fsgnj.s": [("* * =", "fmv.s\t{0}, {1}")],
+    "fsgnj.d": [("* * =", "fmv.d\t{0}, {1}")],
+    "vmand.mm": [("* * =", "vmmv.m\t{0}, {1}")],
+    "vmnand.mm": [("* * =", "vmnot.m\t{0}, {1}")],
+}
+
+
+def operand_text(field: Field, number: int) -> str:
+    kind = field.kind
+    if field.is_register:
+        return X_NAMES[number] if kind == "x" else F_NAMES[number] if kind == "f" else f"v{number}"
+    if kind == "vtype" and number < 256 and _MULTIPLIERS[number & 7] and not number & 32:
+        policies = f"{'ta' if number & 64 else 'tu'}, {'ma' if number & 128 else 'mu'}"
+        return f"e{8 << (number >> 3 & 7)}, {_MULTIPLIERS[number & 7]}, {policies}"
+    if kind == "rm":
+        return ROUNDING_MODES[number]
+    if kind == "set":
+        return "".join([letter for index, letter in enumerate("iorw") if number & 8 >> index]) or "0"
+    return CSR_NAMES.get(number, str(number)) if kind == "csr" else str(number)
+
+
+def print_inst(inst: Inst, last: str = "") -> str:
+    """`last`, if given, is the text of the last operand: a label, or a part of a symbol's address."""
+    found = row_of(inst)
+    texts = ["" if found.result is None else operand_text(found.result, inst.defs[0].register)]
+    for index, field in enumerate(found.operands):
+        texts.append(operand_text(field, number_of(inst.args[index])))
+    if last:
+        texts[-1] = last
+    if not last or inst.blocks:
+        for pattern, template in _ALIASES.get(found.name, ()):
+            if _fits(pattern.split(), texts):
+                return template.format(*texts)
+    operands = found.template.format(*texts)
+    if found.is_maskable and inst.imm == MASKED:
+        operands += ", v0.t"
+    elif texts[-1] == "dyn" and found.name not in _EXACT:
+        operands = operands.removesuffix(", dyn")
+    return f"{found.name}\t{operands}" if operands else found.name
+
+
+def _fits(pattern: list[str], texts: list[str]) -> bool:
+    for index, wanted in enumerate(pattern):
+        if wanted != "*" and texts[index] != (texts[index - 1] if wanted == "=" else wanted):
+            return False
+    return True

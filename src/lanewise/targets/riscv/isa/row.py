@@ -1,0 +1,140 @@
+"""What a row of the instruction table holds, and the form of a machine instruction.
+
+A machine instruction is an Inst whose opcode is a Row. Its `defs` and the first of its `args` are the operands that
+the row's format lists. The printer and the encoder ignore further ones, which tell the allocator what else is read.
+`imm` is MASKED if a vector instruction runs under `v0.t`. A branch names its target in `blocks`, and gets the
+distance as its last operand when the code is laid out.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst
+from lanewise.ir.opcodes import Opcode
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+
+MASKED: Final = 1
+UNMASKED_BIT: Final = 1 << 25
+
+ROUNDING_MODES: Final = ("rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn")
+DYNAMIC: Final = 7
+FRM: Final = 0x002
+VXRM: Final = 0x00A
+VLENB: Final = 0xC22
+CSR_NAMES: Final = {
+    0x001: "fflags", FRM: "frm", 0x003: "fcsr", 0x008: "vstart", 0x009: "vxsat", VXRM: "vxrm", 0x00F: "vcsr",
+    0xC00: "cycle", 0xC01: "time", 0xC20: "vl", 0xC21: "vtype", VLENB: "vlenb",
+}  # fmt: skip
+
+
+class Field:
+    """An operand's place in a word. Each piece `low:width@at` puts that many bits of the number at bit `at`.
+
+    `kind` is a bank's name, `signed`, `unsigned`, or a number that prints as words: `rm`, `csr`, `vtype`, `set`.
+    """
+
+    def __init__(self, kind: str, pieces: str) -> None:
+        self.kind = kind
+        self.is_register = len(kind) == 1
+        self.pieces: list[tuple[int, int, int]] = []
+        self.bits = 0
+        for piece in pieces.split():
+            span, _, at = piece.partition("@")
+            low, _, width = span.partition(":")
+            self.pieces.append((int(low), ones(int(width)), int(at)))
+            self.bits = max(self.bits, int(low) + int(width))
+
+    def place(self, number: int) -> int:
+        word = 0
+        for low, mask, at in self.pieces:
+            word |= (number >> low & mask) << at
+        return word
+
+    def read(self, word: int) -> int:
+        number = 0
+        for low, mask, at in self.pieces:
+            number |= (word >> at & mask) << low
+        return signed(number, self.bits) if self.kind == "signed" else number
+
+    def holds(self, number: int) -> bool:
+        return self.read(self.place(number)) == number
+
+
+_FIELDS: Final = {
+    "xd": "x 0:5@7", "x1": "x 0:5@15", "x2": "x 0:5@20",
+    "fd": "f 0:5@7", "f1": "f 0:5@15", "f2": "f 0:5@20", "f3": "f 0:5@27",
+    "vd": "v 0:5@7", "v1": "v 0:5@15", "v2": "v 0:5@20", "v3": "v 0:5@7",
+    "i12": "signed 0:12@20", "s12": "signed 0:5@7 5:7@25", "u20": "unsigned 0:20@12",
+    "b13": "signed 1:4@8 5:6@25 11:1@7 12:1@31", "j21": "signed 1:10@21 11:1@20 12:8@12 20:1@31",
+    "sh5": "unsigned 0:5@20", "sh6": "unsigned 0:6@20", "i5": "signed 0:5@15", "u5": "unsigned 0:5@15",
+    "rm": "rm 0:3@12", "csr": "csr 0:12@20", "vt11": "vtype 0:11@20", "vt10": "vtype 0:10@20",
+    "pred": "set 0:4@24", "succ": "set 0:4@20",
+}  # fmt: skip
+_fields: Final[dict[str, Field]] = {}
+
+
+def field(name: str) -> Field:
+    found = _fields.get(name)
+    if found is None:
+        kind, _, pieces = _FIELDS[name].partition(" ")
+        found = _fields.setdefault(name, Field(kind, pieces))
+    return found
+
+
+class Row(Opcode):
+    """Made from one line of the table: `mnemonic format encoding extension meaning`.
+
+    The format is the operands as assembly spells them, with fields for numbers. `vm` marks a row that can be masked,
+    and `v0` one that reads v0. The operands come in that order, but `i12(x1)` is the base and then the offset.
+    The extension ends in `/32` or `/64` if the row needs that XLEN.
+    """
+
+    def __init__(self, mnemonic: str, line: str) -> None:
+        format, encoding, extension, meaning = line.split(None, 3)
+        super().__init__(mnemonic, "", _traits(mnemonic, int(encoding, 16)), meaning)
+        self.format = format
+        self.encoding = int(encoding, 16)  # with every operand zero, and masked if it can be
+        self.extension, _, xlen = extension.partition("/")
+        self.xlen = int(xlen or 0)
+        self.is_maskable = format.endswith(",vm")
+        self.result: Field | None = None
+        self.operands: list[Field] = []
+        self.template = ""  # for str.format: the result, then the operands
+        self._read_format(format.removesuffix(",vm").removeprefix("-"))
+
+    def _read_format(self, format: str) -> None:
+        texts = []
+        for word in format.split(",") if format else []:
+            offset, bracket, base = word.removesuffix(")").partition("(")
+            base_text = f"({self._add(base)})" if bracket else ""
+            texts.append(word if word == "v0" else (self._add(offset) if offset else "") + base_text)
+        self.template = ", ".join(texts)
+
+    def _add(self, name: str) -> str:
+        if name in ("xd", "fd", "vd"):
+            self.result = field(name)
+            return "{0}"
+        self.operands.append(field(name))
+        return f"{{{len(self.operands)}}}"
+
+
+def row_of(inst: Inst) -> Row:
+    found = inst.op
+    assert isinstance(found, Row), found
+    return found
+
+
+_TRAITS_BY_MAJOR_OPCODE: Final = {
+    0x03: op.READS, 0x07: op.READS, 0x23: op.WRITES, 0x27: op.WRITES, 0x0F: op.EFFECTS, 0x2F: op.READS | op.WRITES,
+    0x63: op.TERMINATOR, 0x67: op.EFFECTS, 0x6F: op.EFFECTS, 0x73: op.EFFECTS,
+}  # fmt: skip
+
+
+def _traits(mnemonic: str, encoding: int) -> int:
+    return op.MACHINE | (op.EFFECTS if mnemonic.startswith("vset") else _TRAITS_BY_MAJOR_OPCODE.get(encoding & 0x7F, 0))
+
+
+def vtype(sew: int, eighths: int, tail_agnostic: bool = True, mask_agnostic: bool = True) -> int:
+    """The immediate of a vsetvli. `eighths` is eight times LMUL."""
+    return (eighths.bit_length() - 4) & 7 | (sew.bit_length() - 4) << 3 | tail_agnostic << 6 | mask_agnostic << 7

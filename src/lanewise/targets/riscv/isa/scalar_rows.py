@@ -1,0 +1,189 @@
+"""The scalar instructions: I, M, A, F, D, Zicsr, Zfh and Zfbfmin.
+
+A meaning gives the result from the operands `a`, `b`, `c`, ..., each XLEN bits wide if it is an integer register or an
+immediate. Beyond the shared vocabulary there are:
+
+    pc                              the instruction's address
+    (unboxed:N x)  (boxed x)        read a float of N bits from a register that NaN-boxes it;  box a result
+    (unboxed_bfloat x)              the same for a bfloat
+    (rounded MODE x)                the float operation or conversion `x`, under a rounding mode
+    (to_int:N x)  (to_uint:N x)     round to an integer of N bits, saturating, with a NaN as the largest
+    (load:N address)  (store address x)  (branch condition distance)  (jump address), which gives the return address
+    (atomic:N address x)            writes `x`, in which `old` is the memory's content, and gives `old`
+    (csr number x)                  the same for a control register
+"""
+
+from __future__ import annotations
+
+from lanewise.support.hints import Final
+
+_ROWS: Final = """
+lui     xd,u20         00000037 i     (sext:result (shl (trunc:32 a) 12))
+auipc   xd,u20         00000017 i     (add pc (sext:result (shl (trunc:32 a) 12)))
+jal     xd,j21         0000006f i     (jump (add pc a))
+jalr    xd,i12(x1)     00000067 i     (jump (and (add a b) -2))
+beq     x1,x2,b13      00000063 i     (branch (eq a b) c)
+bne     x1,x2,b13      00001063 i     (branch (ne a b) c)
+blt     x1,x2,b13      00004063 i     (branch (slt a b) c)
+bge     x1,x2,b13      00005063 i     (branch (sge a b) c)
+bltu    x1,x2,b13      00006063 i     (branch (ult a b) c)
+bgeu    x1,x2,b13      00007063 i     (branch (uge a b) c)
+lb      xd,i12(x1)     00000003 i     (sext:result (load:8 (add a b)))
+lh      xd,i12(x1)     00001003 i     (sext:result (load:16 (add a b)))
+lw      xd,i12(x1)     00002003 i     (sext:result (load:32 (add a b)))
+ld      xd,i12(x1)     00003003 i/64  (load:64 (add a b))
+lbu     xd,i12(x1)     00004003 i     (zext:result (load:8 (add a b)))
+lhu     xd,i12(x1)     00005003 i     (zext:result (load:16 (add a b)))
+lwu     xd,i12(x1)     00006003 i/64  (zext:result (load:32 (add a b)))
+sb      x2,s12(x1)     00000023 i     (store (add b c) (trunc:8 a))
+sh      x2,s12(x1)     00001023 i     (store (add b c) (trunc:16 a))
+sw      x2,s12(x1)     00002023 i     (store (add b c) (trunc:32 a))
+sd      x2,s12(x1)     00003023 i/64  (store (add b c) a)
+addi    xd,x1,i12      00000013 i     (add a b)
+slti    xd,x1,i12      00002013 i     (zext:result (slt a b))
+sltiu   xd,x1,i12      00003013 i     (zext:result (ult a b))
+xori    xd,x1,i12      00004013 i     (xor a b)
+ori     xd,x1,i12      00006013 i     (or a b)
+andi    xd,x1,i12      00007013 i     (and a b)
+slli    xd,x1,sh6      00001013 i     (shl a b)
+srli    xd,x1,sh6      00005013 i     (lshr a b)
+srai    xd,x1,sh6      40005013 i     (ashr a b)
+add     xd,x1,x2       00000033 i     (add a b)
+sub     xd,x1,x2       40000033 i     (sub a b)
+sll     xd,x1,x2       00001033 i     (shl a (and b last_bit))
+slt     xd,x1,x2       00002033 i     (zext:result (slt a b))
+sltu    xd,x1,x2       00003033 i     (zext:result (ult a b))
+xor     xd,x1,x2       00004033 i     (xor a b)
+srl     xd,x1,x2       00005033 i     (lshr a (and b last_bit))
+sra     xd,x1,x2       40005033 i     (ashr a (and b last_bit))
+or      xd,x1,x2       00006033 i     (or a b)
+and     xd,x1,x2       00007033 i     (and a b)
+addiw   xd,x1,i12      0000001b i/64  (sext:result (add (trunc:32 a) (trunc:32 b)))
+slliw   xd,x1,sh5      0000101b i/64  (sext:result (shl (trunc:32 a) (trunc:32 b)))
+srliw   xd,x1,sh5      0000501b i/64  (sext:result (lshr (trunc:32 a) (trunc:32 b)))
+sraiw   xd,x1,sh5      4000501b i/64  (sext:result (ashr (trunc:32 a) (trunc:32 b)))
+addw    xd,x1,x2       0000003b i/64  (sext:result (add (trunc:32 a) (trunc:32 b)))
+subw    xd,x1,x2       4000003b i/64  (sext:result (sub (trunc:32 a) (trunc:32 b)))
+sllw    xd,x1,x2       0000103b i/64  (sext:result (shl (trunc:32 a) (and (trunc:32 b) 31)))
+srlw    xd,x1,x2       0000503b i/64  (sext:result (lshr (trunc:32 a) (and (trunc:32 b) 31)))
+sraw    xd,x1,x2       4000503b i/64  (sext:result (ashr (trunc:32 a) (and (trunc:32 b) 31)))
+fence   pred,succ      0000000f i     (nothing)
+fence.tso -            8330000f i     (nothing)
+ecall   -              00000073 i     (trap)
+ebreak  -              00100073 i     (trap)
+unimp   -              c0001073 i     (trap)
+csrrw   xd,csr,x1      00001073 zicsr (csr a b)
+csrrs   xd,csr,x1      00002073 zicsr (csr a (or old b))
+csrrc   xd,csr,x1      00003073 zicsr (csr a (and old (not b)))
+csrrwi  xd,csr,u5      00005073 zicsr (csr a b)
+csrrsi  xd,csr,u5      00006073 zicsr (csr a (or old b))
+csrrci  xd,csr,u5      00007073 zicsr (csr a (and old (not b)))
+mul     xd,x1,x2       02000033 zmmul (mul a b)
+mulh    xd,x1,x2       02001033 zmmul (smulh a b)
+mulhsu  xd,x1,x2       02002033 zmmul (sub (umulh a b) (select (slt a 0) b 0))
+mulhu   xd,x1,x2       02003033 zmmul (umulh a b)
+div     xd,x1,x2       02004033 m     (select (eq b 0) -1 (sdiv a b))
+divu    xd,x1,x2       02005033 m     (select (eq b 0) -1 (udiv a b))
+rem     xd,x1,x2       02006033 m     (select (eq b 0) a (srem a b))
+remu    xd,x1,x2       02007033 m     (select (eq b 0) a (urem a b))
+mulw    xd,x1,x2       0200003b zmmul/64 (sext:result (mul (trunc:32 a) (trunc:32 b)))
+divw    xd,x1,x2       0200403b m/64  (sext:result (select (eq (trunc:32 b) 0) -1 (sdiv (trunc:32 a) (trunc:32 b))))
+divuw   xd,x1,x2       0200503b m/64  (sext:result (select (eq (trunc:32 b) 0) -1 (udiv (trunc:32 a) (trunc:32 b))))
+remw    xd,x1,x2       0200603b m/64  (sext:result (select (eq (trunc:32 b) 0) (trunc:32 a) (srem (trunc:32 a) (trunc:32 b))))
+remuw   xd,x1,x2       0200703b m/64  (sext:result (select (eq (trunc:32 b) 0) (trunc:32 a) (urem (trunc:32 a) (trunc:32 b))))
+flh     fd,i12(x1)     00001007 zfhmin (boxed (load:16 (add a b)))
+flw     fd,i12(x1)     00002007 f     (boxed (load:32 (add a b)))
+fld     fd,i12(x1)     00003007 d     (boxed (load:64 (add a b)))
+fsh     f2,s12(x1)     00001027 zfhmin (store (add b c) (trunc:16 a))
+fsw     f2,s12(x1)     00002027 f     (store (add b c) (trunc:32 a))
+fsd     f2,s12(x1)     00003027 d     (store (add b c) (trunc:64 a))
+fmv.x.h xd,f1          e4000053 zfhmin (sext:result (trunc:16 a))
+fmv.x.w xd,f1          e0000053 f     (sext:result (trunc:32 a))
+fmv.x.d xd,f1          e2000053 d/64  (trunc:64 a)
+fmv.h.x fd,x1          f4000053 zfhmin (boxed (trunc:16 a))
+fmv.w.x fd,x1          f0000053 f     (boxed (trunc:32 a))
+fmv.d.x fd,x1          f2000053 d/64  (boxed a)
+fcvt.s.d fd,f1,rm      40100053 d     (boxed (rounded b (fconvert:32 (unboxed:64 a))))
+fcvt.d.s fd,f1,rm      42000053 d     (boxed (fconvert:64 (unboxed:32 a)))
+fcvt.s.h fd,f1,rm      40200053 zfhmin (boxed (fconvert:32 (unboxed:16 a)))
+fcvt.h.s fd,f1,rm      44000053 zfhmin (boxed (rounded b (fconvert:16 (unboxed:32 a))))
+fcvt.d.h fd,f1,rm      42200053 zfhmin (boxed (fconvert:64 (unboxed:16 a)))
+fcvt.h.d fd,f1,rm      44100053 zfhmin (boxed (rounded b (fconvert:16 (unboxed:64 a))))
+fcvt.s.bf16 fd,f1,rm   40600053 zfbfmin (boxed (from_bfloat (unboxed_bfloat a)))
+fcvt.bf16.s fd,f1,rm   44800053 zfbfmin (boxed (rounded b (to_bfloat (unboxed:32 a))))
+"""
+
+# For each format F, of N bits, in the extension E. A, B and C are the operands, read in that format.
+_FLOAT_ROWS: Final = """
+fmadd.F   fd,f1,f2,f3,rm 00000043 E    (boxed (rounded d (fma A B C)))
+fmsub.F   fd,f1,f2,f3,rm 00000047 E    (boxed (rounded d (fma A B (fneg C))))
+fnmsub.F  fd,f1,f2,f3,rm 0000004b E    (boxed (rounded d (fma (fneg A) B C)))
+fnmadd.F  fd,f1,f2,f3,rm 0000004f E    (boxed (rounded d (fma (fneg A) B (fneg C))))
+fadd.F    fd,f1,f2,rm    00000053 E    (boxed (rounded c (fadd A B)))
+fsub.F    fd,f1,f2,rm    08000053 E    (boxed (rounded c (fsub A B)))
+fmul.F    fd,f1,f2,rm    10000053 E    (boxed (rounded c (fmul A B)))
+fdiv.F    fd,f1,f2,rm    18000053 E    (boxed (rounded c (fdiv A B)))
+fsqrt.F   fd,f1,rm       58000053 E    (boxed (rounded b (fsqrt A)))
+fsgnj.F   fd,f1,f2       20000053 E    (boxed (fcopysign A B))
+fsgnjn.F  fd,f1,f2       20001053 E    (boxed (fcopysign A (fneg B)))
+fsgnjx.F  fd,f1,f2       20002053 E    (boxed (fcopysign A (xor A B)))
+fmin.F    fd,f1,f2       28000053 E    (boxed (fminimumnum A B))
+fmax.F    fd,f1,f2       28001053 E    (boxed (fmaximumnum A B))
+fle.F     xd,f1,f2       a0000053 E    (zext:result (fcmp.ole A B))
+flt.F     xd,f1,f2       a0001053 E    (zext:result (fcmp.olt A B))
+feq.F     xd,f1,f2       a0002053 E    (zext:result (fcmp.oeq A B))
+fclass.F  xd,f1          e0001053 E    (zext:result (fclass A))
+fcvt.w.F  xd,f1,rm       c0000053 E    (sext:result (rounded b (to_int:32 A)))
+fcvt.wu.F xd,f1,rm       c0100053 E    (sext:result (rounded b (to_uint:32 A)))
+fcvt.l.F  xd,f1,rm       c0200053 E/64 (rounded b (to_int:64 A))
+fcvt.lu.F xd,f1,rm       c0300053 E/64 (rounded b (to_uint:64 A))
+fcvt.F.w  fd,x1,rm       d0000053 E    (boxed (rounded b (sitofp:N (trunc:32 a))))
+fcvt.F.wu fd,x1,rm       d0100053 E    (boxed (rounded b (uitofp:N (trunc:32 a))))
+fcvt.F.l  fd,x1,rm       d0200053 E/64 (boxed (rounded b (sitofp:N a)))
+fcvt.F.lu fd,x1,rm       d0300053 E/64 (boxed (rounded b (uitofp:N a)))
+"""
+_FLOAT_FORMATS: Final = (("s", "32", "f"), ("d", "64", "d"), ("h", "16", "zfh"))
+
+# For each width N and each ordering. A is the first operand, cut to that width.
+_ATOMIC_ROWS: Final = """
+lr      xd,(x1)    1000202f zalrsc (sext:result (load_reserved:N a))
+sc      xd,x2,(x1) 1800202f zalrsc (store_conditional b A)
+amoswap xd,x2,(x1) 0800202f zaamo  (sext:result (atomic:N b A))
+amoadd  xd,x2,(x1) 0000202f zaamo  (sext:result (atomic:N b (add old A)))
+amoxor  xd,x2,(x1) 2000202f zaamo  (sext:result (atomic:N b (xor old A)))
+amoand  xd,x2,(x1) 6000202f zaamo  (sext:result (atomic:N b (and old A)))
+amoor   xd,x2,(x1) 4000202f zaamo  (sext:result (atomic:N b (or old A)))
+amomin  xd,x2,(x1) 8000202f zaamo  (sext:result (atomic:N b (smin old A)))
+amomax  xd,x2,(x1) a000202f zaamo  (sext:result (atomic:N b (smax old A)))
+amominu xd,x2,(x1) c000202f zaamo  (sext:result (atomic:N b (umin old A)))
+amomaxu xd,x2,(x1) e000202f zaamo  (sext:result (atomic:N b (umax old A)))
+"""
+
+
+def _split(text: str) -> list[list[str]]:
+    return [line.split(None, 1) for line in text.strip().split("\n")]
+
+
+def integer_lines() -> dict[str, str]:
+    return {line[0]: line[1] for line in _split(_ROWS)}
+
+
+def float_lines() -> dict[str, str]:
+    lines = {}
+    for code, (format, bits, extension) in enumerate(_FLOAT_FORMATS):
+        text = _FLOAT_ROWS.replace("A", "(unboxed:N a)").replace("B", "(unboxed:N b)").replace("C", "(unboxed:N c)")
+        for mnemonic, line in _split(text.replace("F", format).replace("N", bits).replace("E", extension)):
+            operands, encoding, rest = line.split(None, 2)
+            lines[mnemonic] = f"{operands} {int(encoding, 16) | code << 25:x} {rest}"
+    return lines
+
+
+def atomic_lines() -> dict[str, str]:
+    lines = {}
+    for code, (width, bits, xlen) in enumerate([("w", "32", ""), ("d", "64", "/64")]):
+        for mnemonic, line in _split(_ATOMIC_ROWS.replace("A", "(trunc:N a)").replace("N", bits)):
+            operands, base, extension, meaning = line.split(None, 3)
+            for order, suffix in enumerate(["", ".rl", ".aq", ".aqrl"]):
+                encoding = int(base, 16) | code << 12 | order << 25
+                lines[f"{mnemonic}.{width}{suffix}"] = f"{operands} {encoding:x} {extension}{xlen} {meaning}"
+    return lines

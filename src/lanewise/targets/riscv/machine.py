@@ -1,0 +1,197 @@
+"""What the passes after selection share: pseudo-instructions, symbolic operands, a function's state, and a builder."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Function, Inst, Value, immediate
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.module import Module, Variable
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.registers import RegisterClass
+from lanewise.ir.types import S64, Type
+from lanewise.support.hints import Final
+from lanewise.support.integers import align_up, is_power_of_two, log2, signed, trailing_zeros
+from lanewise.targets.riscv.isa.row import DYNAMIC
+from lanewise.targets.riscv.isa.table import row
+from lanewise.targets.riscv.numbers import recipe
+from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, Subtarget
+
+# Pseudo-instructions, which last until the frame or the layout is made. G_BR stays, too.
+ENTRY: Final = Opcode("ENTRY", "", op.MACHINE | op.EFFECTS)  # defines the arguments
+CALL: Final = Opcode("CALL", "", op.MACHINE | op.READS | op.WRITES | op.EFFECTS)  # callee, arguments; loses vl, vtype
+TAIL_CALL: Final = Opcode("TAIL_CALL", "", op.MACHINE | op.TERMINATOR)
+RETURN: Final = Opcode("RETURN", "", op.MACHINE | op.TERMINATOR)
+NUMBER: Final = Opcode("NUMBER", "", op.MACHINE | op.REMATERIALIZE)  # an immediate of any size
+ADDRESS: Final = Opcode("ADDRESS", "", op.MACHINE | op.REMATERIALIZE)  # a SlotBase or a SymbolPart, and an offset
+READ_VLENB: Final = Opcode("READ_VLENB", "", op.MACHINE | op.REMATERIALIZE)
+CHOOSE: Final = Opcode("CHOOSE", "", op.MACHINE)  # if taken, if not, left, right; info: a branch's Row
+ATOMIC_LOOP: Final = Opcode("ATOMIC_LOOP", "", op.MACHINE | op.READS | op.WRITES)  # see atomics.py
+
+STACK_ALIGN: Final = 16
+INCOMING: Final = "incoming"  # a StackSlot's `bank`, if its offset is from the stack pointer on entry
+OUTGOING: Final = "outgoing"  # the same, from the stack pointer at a call
+
+
+class SlotBase(Value):
+    """Stands for the base register of an access to a stack slot, until the frame is laid out. An offset follows it."""
+
+    def __init__(self, slot: StackSlot) -> None:
+        super().__init__(S64)
+        self.constant = 0
+        self.slot = slot
+
+
+class SymbolPart(Value):
+    """An immediate that the linker fills in. `part` is as in assembly: `hi`, `lo`, `pcrel_hi`, `got_pcrel_hi`, ..."""
+
+    def __init__(self, part: str, symbol: str, addend: int = 0) -> None:
+        super().__init__(S64)
+        self.constant = 0
+        self.part = part
+        self.symbol = symbol
+        self.addend = addend
+        self.high: SymbolPart | None = None  # of a `pcrel_lo`: the operand of its auipc
+
+
+def low_part(high: SymbolPart) -> SymbolPart:
+    low = SymbolPart("pcrel_lo", high.symbol)
+    low.high = high
+    return low
+
+
+class Machine:
+    """A function's `machine`: what its passes hand to each other."""
+
+    def __init__(self, subtarget: Subtarget, module: Module, is_pic: bool) -> None:
+        self.subtarget = subtarget
+        self.module = module
+        self.is_pic = is_pic
+        self.pool: dict[bytes, Variable] = {}  # constants in read-only memory
+        self.has_vectors = False  # whether selection met any
+        self.has_calls = False
+        self.has_dynamic_stack = False
+        self.reads_incoming = False
+        self.outgoing_bytes = 0
+        self.vararg_bytes = 0  # of the argument registers that a variadic function stores below its stack arguments
+        self.scalable_area = StackSlot(0, STACK_ALIGN, True)  # `size` counts vector registers
+        self.scalable_offsets: dict[StackSlot, int] = {}
+        self.used: dict[str, int] = {}  # by bank, a mask of the registers allocated
+        self.frame_bytes = 0
+
+    def place_scalable(self, slot: StackSlot) -> int:
+        """How many vector registers' worth of bytes lie below the slot in the scalable area."""
+        offset = self.scalable_offsets.get(slot)
+        if offset is None:
+            area, step = self.scalable_area, max(slot.align * 8 // self.subtarget.min_vlen, 1)
+            offset = self.scalable_offsets[slot] = align_up(area.size, step)
+            area.size = offset + (slot.size if slot.bank else -(-slot.size * 8 // BITS_PER_VSCALE))
+            area.align = max(area.align, slot.align)
+        return offset
+
+
+def machine_of(function: Function) -> Machine:
+    machine = function.machine
+    assert isinstance(machine, Machine)
+    return machine
+
+
+def virtual(regclass: RegisterClass, type: Type) -> Value:
+    value = Value(type)
+    value.regclass = regclass
+    return value
+
+
+class MachineBuilder(Builder):
+    """Builds scalar machine instructions on virtual registers."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.machine = machine_of(function)
+        self.subtarget = self.machine.subtarget
+        self.word = self.subtarget.word
+        self.xlen = self.subtarget.xlen
+
+    def put(self, mnemonic: str, defs: list[Value], operands: list[Value | int]) -> Inst:
+        """Exactly this instruction. A rounding mode that is left out is the dynamic one."""
+        found = row(mnemonic)
+        args = [immediate(operand) if isinstance(operand, int) else operand for operand in operands]
+        if len(args) < len(found.operands) and found.operands[-1].kind == "rm":
+            args.append(immediate(DYNAMIC))
+        return self.insert(Inst(found, defs, args))
+
+    def run(self, mnemonic: str, operands: list[Value | int]) -> Value:
+        """The result of a scalar instruction, in a new register."""
+        field = row(mnemonic).result
+        result = virtual(FPR, S64) if field is not None and field.kind == "f" else virtual(GPR, self.word)
+        self.put(mnemonic, [result], operands)
+        return result
+
+    def pseudo(self, opcode: Opcode, args: list[Value]) -> Value:
+        return self.insert(Inst(opcode, [virtual(GPR, self.word)], args)).defs[0]
+
+    def number(self, number: int) -> Value:
+        """A register that holds the number: x0 for zero."""
+        return self.fresh_number(number) if number else x(ZERO)
+
+    def fresh_number(self, number: int) -> Value:
+        """A virtual register, even for zero."""
+        return self.pseudo(NUMBER, [immediate(signed(number, self.xlen), self.word)])
+
+    def load_number(self, register: Value, number: int) -> None:
+        """After allocation: the instructions that a NUMBER stands for."""
+        source = x(ZERO)
+        for mnemonic, operand in recipe(number, self.xlen):
+            self.put(mnemonic, [x(register.register)], [operand] if mnemonic == "lui" else [source, operand])
+            source = register
+
+    def vlenb(self) -> Value:
+        return self.pseudo(READ_VLENB, [])
+
+    def vscale_times(self, factor: int) -> Value:
+        """A register that holds vscale times the factor. VLENB is vscale times 8."""
+        if not factor or self.subtarget.min_vlen == self.subtarget.max_vlen:
+            return self.number(factor * self.subtarget.min_vlen // BITS_PER_VSCALE)
+        shift = min(trailing_zeros(factor), 3)
+        base = self.vlenb() if shift == 3 else self.run("srli", [self.vlenb(), 3 - shift])
+        return self.times(base, factor >> shift)
+
+    def times(self, register: Value, factor: int) -> Value:
+        if is_power_of_two(factor):
+            return register if factor == 1 else self.run("slli", [register, log2(factor)])
+        if factor < 0 and (is_power_of_two(-factor) or not self.subtarget.has("zmmul")):
+            return self.run("sub", [x(ZERO), self.times(register, -factor)])
+        if is_power_of_two(factor + 1):
+            return self.run("sub", [self.times(register, factor + 1), register])
+        if self.subtarget.has("zmmul") and not is_power_of_two(factor - 1):
+            return self.run("mul", [register, self.number(factor)])
+        highest = 1 << log2(factor)
+        return self.run("add", [self.times(register, highest), self.times(register, factor - highest)])
+
+    def slot_address(self, slot: StackSlot, offset: int = 0) -> Value:
+        """The address of any stack slot. In a spill slot of vector registers, the offset counts registers."""
+        if not slot.is_scalable and slot.bank != "v":
+            return self.pseudo(ADDRESS, [SlotBase(slot), immediate(offset)])
+        registers = self.machine.place_scalable(slot) + (offset if slot.bank else 0)
+        base = self.pseudo(ADDRESS, [SlotBase(self.machine.scalable_area), immediate(0 if slot.bank else offset)])
+        return self.run("add", [base, self.vscale_times(8 * registers)]) if registers else base
+
+    def new_slot(self, size: int, align: int, is_scalable: bool = False) -> StackSlot:
+        slot = StackSlot(size, align, is_scalable)
+        self.function.slots.append(slot)
+        return slot
+
+    def pool_symbol(self, data: bytes, align: int) -> str:
+        """The name of read-only memory that holds the data."""
+        variable = self.machine.pool.get(data)
+        if variable is None:
+            name = f".LCPI.{self.function.name}.{len(self.machine.pool)}"
+            variable = self.machine.pool[data] = Variable(name, len(data), align)
+            variable.linkage, variable.is_constant, variable.data = "private", True, data
+        variable.align = max(variable.align, align)
+        return variable.name
+
+    def pool_address(self, data: bytes, align: int) -> Value:
+        """A register that points to the data. It costs two instructions."""
+        return self.pseudo(ADDRESS, [SymbolPart("pcrel_hi", self.pool_symbol(data, align)), immediate(0)])

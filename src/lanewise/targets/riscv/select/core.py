@@ -1,0 +1,266 @@
+"""The selector's core: which register holds each generic value.
+
+Selection goes forward through each block, and appends machine instructions to it. The generic instructions are taken
+out of the block but keep their operands, use counts and `block`, so a pattern may look through them. What a pattern
+makes needless is removed afterwards as dead code.
+
+A scalar of at most XLEN bits lives in one register, whose upper bits may hold anything: ask for `sext` or `zext` where
+they matter. Types do not tell floats from integers, so a value is moved to the other bank when first needed there. On
+RV32 an s64 lives in a float register or in a pair.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.graph import Graph, control_flow
+from lanewise.analysis.known_bits import known_zeros
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.registers import RegisterClass
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+from lanewise.targets.riscv.machine import MachineBuilder, SlotBase, SymbolPart, low_part, virtual
+from lanewise.targets.riscv.numbers import recipe
+from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
+from lanewise.targets.riscv.select.widths import Widths
+
+LONGEST_RECIPE: Final = 3  # a number that takes more instructions is loaded from memory
+FLOAT_LOADS: Final = {16: "flh", 32: "flw", 64: "fld"}
+
+
+class Selector(MachineBuilder):
+    """The vector half is a subclass, which overrides `select_vector` and `vr`."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.graph: Graph | None = control_flow(function) if len(function.blocks) > 1 else None
+        self.widths = Widths(self.xlen)
+        self.registers: dict[Value, Value] = {}  # where each generic value was defined
+        self.pairs: dict[Value, list[Value]] = {}
+        self._derived: dict[tuple[Block, Value, str], Value] = {}
+        self._constants: dict[tuple[Block, str, int], Value] = {}
+        self._places: list[tuple[Block, Inst | None]] = []
+        self._transfer: StackSlot | None = None
+        self.addresses: dict[tuple[Block, str, int], Value] = {}  # of symbols, with offsets
+        self.float_hints: dict[Value, bool] = {}
+
+    def select_vector(self, inst: Inst) -> None:
+        """Select an instruction that reads or writes a vector, or G_VECTOR_LENGTH; but no phi, call or constant."""
+        raise Unsupported(f"{inst.op.name} on vectors", inst.line)
+
+    def vr(self, value: Value) -> Value:
+        """The registers that hold a vector. Constants and undefined values are made here."""
+        return self.registers[value]
+
+    def define(self, value: Value, register: Value) -> None:
+        self.registers[value] = register
+
+    def undefined(self, regclass: RegisterClass, value: Value) -> Value:
+        return self.insert(Inst(op.IMPLICIT_DEF, [virtual(regclass, value.type)], [])).defs[0]
+
+    # Where instructions go.
+
+    def go_to_end(self, block: Block) -> None:
+        """Build in front of the block's terminators until `go_back`. The current block stays as it is."""
+        self._places.append((self.block, self.before))
+        if block is not self.block:
+            self.move_to(block, block.first_terminator())
+
+    def go_back(self) -> None:
+        self.block, self.before = self._places.pop()
+
+    def outside_loops(self) -> Block:
+        """The nearest block in no loop that dominates the current one. Constants are made there."""
+        block, graph = self.block, self.graph
+        while graph is not None and block in graph.loops():
+            block = graph.dominators()[graph.loops()[block].header]
+        return block
+
+    def _home(self, value: Value) -> Block:
+        """The block that defines the value, unless that is in more loops than the current one."""
+        inst, graph = value.inst, self.graph
+        assert inst is not None and inst.block is not None
+        return self.block if graph is None or graph.depth(inst.block) > graph.depth(self.block) else inst.block
+
+    # Constants.
+
+    def number(self, number: int) -> Value:
+        number = signed(number, self.xlen)
+        return self._constant("x", number) if number else x(ZERO)
+
+    def vlenb(self) -> Value:
+        return self._constant("vlenb", 0)
+
+    def vscale_times(self, factor: int) -> Value:
+        return self._constant("vscale", factor)
+
+    def float_number(self, bits: int, encoding: int) -> Value:
+        return self._constant(FLOAT_LOADS[bits], encoding)
+
+    def _constant(self, kind: str, number: int) -> Value:
+        block = self.outside_loops()
+        found = self._constants.get((block, kind, number))
+        if found is None:
+            self.go_to_end(block)
+            found = self._constants[block, kind, number] = self._make_constant(kind, number)
+            self.go_back()
+        return found
+
+    def _make_constant(self, kind: str, number: int) -> Value:
+        if kind == "vlenb":
+            return super().vlenb()
+        if kind == "vscale":
+            return super().vscale_times(number)
+        if kind == "x":
+            is_short = len(recipe(number, self.xlen)) <= LONGEST_RECIPE
+            return self.fresh_number(number) if is_short else self._load_constant("ld", 64, number)
+        bits = 64 if kind == "fld" else 32 if kind == "flw" else 16
+        if bits > self.xlen:
+            return self._load_constant(kind, bits, number) if number else self.run("fcvt.d.w", [x(ZERO), 0])
+        if len(recipe(signed(number, bits), self.xlen)) > 1 and (bits > 16 or self.moves_halves()):
+            return self._load_constant(kind, bits, number)
+        return self.move_to_float(self.number(signed(number, bits)), bits)
+
+    def _load_constant(self, mnemonic: str, bits: int, number: int) -> Value:
+        symbol = self.pool_symbol((number & ones(bits)).to_bytes(bits // 8, "little"), bits // 8)
+        high = SymbolPart("pcrel_hi", symbol)
+        return self.run(mnemonic, [self.run("auipc", [high]), low_part(high)])
+
+    # The registers of a generic value.
+
+    def is_in_float(self, value: Value) -> bool:
+        """Whether `fpr` costs nothing."""
+        register = self.registers.get(value)
+        return register is not None and register.regclass is FPR
+
+    def gpr(self, value: Value) -> Value:
+        """An integer register whose low bits are the value. The constant zero is x0."""
+        if value.constant is not None:
+            return self.number(value.constant if value.type.bits == 1 else signed(value.constant, value.type.bits))
+        register = self.registers.get(value)
+        if register is None:
+            return self.pairs[value][0] if value in self.pairs else x(ZERO)
+        return register if register.regclass is GPR else self._derive(value, "gpr")
+
+    def sext(self, value: Value) -> Value:
+        """An integer register that holds the value, sign-extended."""
+        bits = value.type.bits
+        if value.constant is not None:
+            return self.number(signed(value.constant, bits))
+        register = self.gpr(value)
+        if self.widths.signed(register) <= bits:
+            return register
+        is_positive = self.widths.unsigned(register) <= bits and known_zeros(value) >> bits - 1
+        return register if is_positive else self._derive(value, "sext")
+
+    def zext(self, value: Value) -> Value:
+        if value.constant is not None:
+            return self.number(value.constant)
+        register = self.gpr(value)
+        return register if self.is_zero_extended(value) else self._derive(value, "zext")
+
+    def is_zero_extended(self, value: Value) -> bool:
+        """Whether `zext` costs no more than `gpr`."""
+        bits = value.type.bits
+        if value.constant is not None or bits >= self.xlen:
+            return True
+        register = self.gpr(value)
+        if self.widths.unsigned(register) <= bits:
+            return True
+        return self.widths.signed(register) <= bits and bool(known_zeros(value) >> bits - 1)
+
+    def fpr(self, value: Value) -> Value:
+        """A float register that holds the value, NaN-boxed."""
+        if value.constant is not None:
+            return self.float_number(value.type.bits, value.constant)
+        register = self.registers.get(value)
+        if register is None and value not in self.pairs:
+            return self.float_number(value.type.bits, 0)
+        return register if register is not None and register.regclass is FPR else self._derive(value, "fpr")
+
+    def pair(self, value: Value) -> list[Value]:
+        """On RV32, the low and the high half of an s64."""
+        if value.constant is not None:
+            return [self.number(value.constant), self.number(value.constant >> 32)]
+        if value in self.registers:
+            return [self._derive(value, "gpr"), self._derive(value, "high")]
+        return self.pairs.get(value) or [x(ZERO), x(ZERO)]
+
+    def allocatable(self, register: Value) -> Value:
+        """A virtual register in place of x0, for an operand that is tied, fixed or a phi's."""
+        return self.fresh_number(0) if register.register == ZERO else register
+
+    def transfer_slot(self) -> StackSlot:
+        """Eight bytes of stack, for a store and the load that follows it at once."""
+        if self._transfer is None:
+            self._transfer = self.new_slot(8, 8)
+        return self._transfer
+
+    def _derive(self, value: Value, form: str) -> Value:
+        """Another form of the value, made once."""
+        home = self._home(value)
+        found = self._derived.get((home, value, form))
+        if found is None:
+            self.go_to_end(home)
+            found = self._derived[home, value, form] = self._convert(value, form)
+            self.go_back()
+        return found
+
+    def _convert(self, value: Value, form: str) -> Value:
+        bits = value.type.bits
+        if form == "high":
+            return self.run("lw", [SlotBase(self._stored(value)), 4])
+        if form == "gpr":
+            if bits > self.xlen:
+                return self.run("lw", [SlotBase(self._stored(value)), 0])
+            return self.run("fmv.x.d" if bits == 64 else "fmv.x.w", [self.registers[value]])
+        if form == "sext":
+            return self.extend_sign(self.gpr(value), bits)
+        if form == "zext":
+            if bits == 32 and known_zeros(value) >> 31:
+                return self.sext(value)
+            return self.extend_zero(self.gpr(value), bits)
+        if bits <= self.xlen:
+            return self.move_to_float(self.gpr(value), bits)
+        slot = self.transfer_slot()
+        for index, half in enumerate(self.pairs[value]):
+            self.put("sw", [], [half, SlotBase(slot), 4 * index])
+        return self.run("fld", [SlotBase(slot), 0])
+
+    def _stored(self, value: Value) -> StackSlot:
+        """The transfer slot, holding the double. A store just made for its other half serves again."""
+        slot, register = self.transfer_slot(), self.registers[value]
+        load = self.block.last if self.before is None else self.before.prev
+        store = None if load is None or load.op.name != "lw" else load.prev
+        base = store.args[1] if store is not None and store.op.name == "fsd" and store.args[0] is register else None
+        if not isinstance(base, SlotBase) or base.slot is not slot:
+            self.put("fsd", [], [register, SlotBase(slot), 0])
+        return slot
+
+    def extend_sign(self, register: Value, bits: int) -> Value:
+        if self.widths.signed(register) <= bits:
+            return register
+        if bits == 32:
+            return self.run("addiw", [register, 0])
+        if bits == 1 and self.widths.unsigned(register) <= 1:
+            return self.run("sub", [x(ZERO), register])
+        return self.run("srai", [self.run("slli", [register, self.xlen - bits]), self.xlen - bits])
+
+    def extend_zero(self, register: Value, bits: int) -> Value:
+        if self.widths.unsigned(register) <= bits:
+            return register
+        if bits < 12:
+            return self.run("andi", [register, ones(bits)])
+        return self.run("srli", [self.run("slli", [register, self.xlen - bits]), self.xlen - bits])
+
+    def moves_halves(self) -> bool:
+        """Whether flh, fsh and fmv.h.x exist."""
+        return self.subtarget.has("zfhmin") or self.subtarget.has("zfbfmin")
+
+    def move_to_float(self, register: Value, bits: int) -> Value:
+        if bits > 16:
+            return self.run("fmv.d.x" if bits == 64 else "fmv.w.x", [register])
+        if self.moves_halves():
+            return self.run("fmv.h.x", [register])
+        return self.run("fmv.w.x", [self.run("or", [register, self.number(-1 << 16)])])

@@ -1,0 +1,120 @@
+"""Which machine a function is compiled for: its extensions, its vector length and its ABI."""
+
+from __future__ import annotations
+
+from lanewise.ir.types import pointer, scalar
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.hints import Final
+
+SMALLEST_VLEN: Final = 32
+LARGEST_VLEN: Final = 65536
+BITS_PER_VSCALE: Final = 64
+
+# The features that change our code, each with those that it implies.
+FEATURES: Final = {
+    "m": "zmmul", "zmmul": "", "a": "zaamo zalrsc", "zaamo": "", "zalrsc": "",
+    "f": "zicsr", "d": "f", "zicsr": "", "c": "zca", "zca": "", "zcd": "zca d", "zcf": "zca f",
+    "zfh": "zfhmin", "zfhmin": "f", "zfbfmin": "f",
+    "v": "zve64d zvl128b", "zve64d": "zve64f d", "zve64f": "zve64x zve32f", "zve64x": "zve32x zvl64b",
+    "zve32f": "zve32x f", "zve32x": "zvl32b zicsr",
+    "zvfh": "zvfhmin zfhmin", "zvfhmin": "zve32f", "zvfbfmin": "zve32f", "zvfbfwma": "zvfbfmin zfbfmin",
+    "zvbb": "zve32x", "zvkb": "zve32x", "zfa": "f", "q": "d",
+    "zvl32b": "", **{f"zvl{64 << n}b": f"zvl{32 << n}b" for n in range(11)},
+    "unaligned-scalar-mem": "", "unaligned-vector-mem": "",
+    "rva20u64": "m a d c", "rva22u64": "rva20u64 zfhmin", "rva23u64": "rva22u64 v zvfhmin",
+}  # fmt: skip
+
+# Code that does not use these, or does not heed these hints, is still right.
+_HARMLESS: Final = (
+    " i b h 32bit 64bit relax save-restore zifencei zicntr zihpm zicond zicbom zicbop zicboz zic64b ziccamoa ziccif"
+    " zicclsm ziccrse zihintntl zihintpause zimop zcmop zcb zcmp za64rs za128rs zawrs zabha zacas zba zbb zbc zbs zbkb"
+    " zbkc zbkx zkt zvkt zvbc supm experimental optimized-zero-stride-load vl-dependent-latency dlen-factor-2"
+    " no-default-unroll short-forward-branch-opt prefer-w-inst use-postra-scheduler no-sink-splat-operands"
+    " experimental-xrivosvizip experimental-xrivosvisni xsfvcp xandesvpackfph "
+)
+
+CPUS: Final = {
+    "generic": "", "generic-rv32": "", "generic-rv64": "", "generic-ooo": "", "rocket-rv32": "", "rocket-rv64": "",
+    "sifive-u74": "m a d c", "sifive-x280": "m a c v zfh zvfh zvl512b", "sifive-p670": "rva22u64 v",
+    "spacemit-x60": "rva22u64 v zfh zvfh zvl256b",
+}  # fmt: skip
+
+_FLOAT_BITS_BY_ABI_SUFFIX: Final = {"": 0, "f": 32, "d": 64}
+
+
+class Subtarget:
+    """Never changed once made. `features` is a list as in -mattr; `vscale_range` is (least, most), 0 if unknown."""
+
+    def __init__(
+        self, xlen: int, cpu: str = "", features: str = "", abi: str = "", vscale_range: tuple[int, int] = (0, 0)
+    ) -> None:
+        self.xlen = xlen
+        self.word = scalar(xlen)
+        self.pointer = pointer(0, xlen)
+        self.features = found = _resolve(cpu, features)
+        self.flen = 64 if "d" in found else 32 if "f" in found else 0
+        self.elen = 64 if "zve64x" in found else 32 if "zve32x" in found else 0
+        self.has_vectors = self.elen > 0
+        self.has_zvfh = "zvfh" in found
+        self.min_vlen = SMALLEST_VLEN
+        while f"zvl{2 * self.min_vlen}b" in found:
+            self.min_vlen *= 2
+        self.min_vlen = max(self.min_vlen, vscale_range[0] * BITS_PER_VSCALE)
+        self.max_vlen = max(self.min_vlen, vscale_range[1] * BITS_PER_VSCALE or LARGEST_VLEN)
+        integer_abi = "lp64" if xlen == 64 else "ilp32"
+        self.abi = abi or integer_abi + ("d" if self.flen == 64 else "f" if self.flen else "")
+        self.abi_flen = _FLOAT_BITS_BY_ABI_SUFFIX.get(self.abi.removeprefix(integer_abi), -1)
+        if self.abi_flen < 0:
+            raise UsageError(f"the ABI '{abi}' is not supported on riscv{xlen}")
+        if self.abi_flen > self.flen:
+            raise UsageError(f"the ABI '{abi}' needs the feature +{abi[-1]}")
+
+    def has(self, feature: str) -> bool:
+        return feature in self.features
+
+
+def _resolve(cpu: str, features: str) -> dict[str, None]:
+    if cpu and cpu not in CPUS:
+        raise UsageError(f"unknown RISC-V processor '{cpu}'{suggestion(cpu, list(CPUS))}")
+    found: dict[str, None] = {}
+    for name in CPUS.get(cpu, "").split():
+        _enable(name, found)
+    for word in features.split(","):
+        name = word.lstrip("+-")
+        if word.startswith("-"):
+            _disable(name, found)
+        elif name in FEATURES:
+            _enable(name, found)
+        elif name and f" {name} " not in _HARMLESS:
+            hint = suggestion(name, [*FEATURES, *_HARMLESS.split()])
+            raise UsageError(f"the RISC-V feature '{name}' is not supported{hint}")
+    return found
+
+
+def _enable(name: str, found: dict[str, None]) -> None:
+    if name not in found:
+        found[name] = None
+        for implied in FEATURES[name].split():
+            _enable(implied, found)
+
+
+def _disable(name: str, found: dict[str, None]) -> None:
+    if name in found:
+        del found[name]
+        for other in list(found):
+            if name in FEATURES[other].split():
+                _disable(other, found)
+
+
+def read_isa_string(text: str) -> tuple[int, str]:
+    """XLEN and the -mattr list of a name such as `rv64gcv_zvfh`."""
+    if text[:4] not in ("rv32", "rv64") or text[4:5] not in ("i", "g"):
+        raise UsageError(f"'{text}' is not a RISC-V ISA string such as rv64gcv_zvfh")
+    names: list[str] = []
+    for word in text[4:].split("_"):
+        while word and word[0] not in "zsx":
+            names += list("mafd") if word[0] == "g" else [word[0]]
+            word = word[1:]
+        if word:
+            names.append(word)
+    return int(text[2:4]), ",".join(["+" + name for name in names])

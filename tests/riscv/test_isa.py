@@ -1,0 +1,94 @@
+"""Every row is printed, encoded, compressed and decoded as llvm-mc does it."""
+
+import random
+import re
+
+import oracles
+import pytest
+
+from lanewise.targets.riscv.isa.compressed import compress, expand
+from lanewise.targets.riscv.isa.decoder import decode, instruction
+from lanewise.targets.riscv.isa.encoder import encode, numbers_of
+from lanewise.targets.riscv.isa.printer import print_inst
+from lanewise.targets.riscv.isa.row import MASKED, vtype
+from lanewise.targets.riscv.isa.table import all_rows, row
+from lanewise.targets.riscv.numbers import recipe
+
+FEATURES = "+m,+a,+d,+v,+zfh,+zfbfmin,+zvfbfmin"
+
+
+def assemble(insts, xlen, features=FEATURES):
+    text = "\n".join(map(print_inst, insts))
+    listing = oracles.run("llvm-mc-22", f"-triple=riscv{xlen}", f"-mattr={features}", "-show-encoding", input=text)
+    return [bytes(int(byte, 16) for byte in found.split(",")) for found in re.findall(r"encoding: \[(.*)\]", listing)]
+
+
+def draw(rng, field, position, xlen):
+    if field.kind == "v":
+        return 8 * (position % 3 + 1)  # groups that are aligned and apart
+    if field.kind == "rm":
+        return rng.choice([0, 1, 2, 3, 4, 7])
+    if field.kind == "vtype":
+        return vtype(8 << rng.randrange(4), 1 << rng.randrange(7), rng.random() < 0.5, rng.random() < 0.5)
+    number = field.read(rng.getrandbits(32))
+    return number % xlen if field.bits == 6 else number
+
+
+def samples(xlen):
+    rng = random.Random(xlen)
+    for found in all_rows():
+        if found.xlen in (0, xlen) and not (xlen == 32 and "ei64" in found.name):
+            for masked in (0, 0, MASKED * found.is_maskable):
+                numbers = [draw(rng, found.result, 0, xlen) if found.result else 0]
+                numbers += [draw(rng, field, index + 1, xlen) for index, field in enumerate(found.operands)]
+                yield instruction(found, numbers, masked)
+
+
+@pytest.mark.parametrize("xlen", [32, 64])
+def test_every_row_matches_llvm_mc(xlen):
+    insts = list(samples(xlen))
+    for inst, theirs in zip(insts, assemble(insts, xlen), strict=True):
+        assert encode(inst).to_bytes(4, "little") == theirs, print_inst(inst)
+        decoded, size = decode(theirs, 0, xlen)
+        assert (print_inst(decoded), size) == (print_inst(inst), 4)
+
+
+@pytest.mark.parametrize("xlen", [32, 64])
+def test_compressed_forms_match_llvm_mc(xlen):
+    halves = [half for half in range(0, 1 << 16, 11) if half & 3 != 3] + [0x0001, 0x8082, 0x9002]
+    decoded = {half: decode(half.to_bytes(2, "little"), 0, xlen)[0] for half in halves}
+    insts = [inst for inst in decoded.values() if inst is not None]
+    assert len(insts) > 0.8 * len(halves)
+    for inst, theirs in zip(insts, assemble(insts, xlen, FEATURES + ",+c"), strict=True):
+        assert compress(inst.op.name, numbers_of(inst), xlen).to_bytes(2, "little") == theirs, print_inst(inst)
+
+
+def test_what_has_no_short_form_stays_long():
+    assert compress("addi", [10, 11, 1], 64) == -1
+    assert compress("lw", [10, 11, 2], 64) == -1
+    assert compress("flw", [10, 11, 0], 64) == -1
+    assert expand(0x0004, 64) is None
+    assert decode(encode(instruction(row("ld"), [10, 11, 0])).to_bytes(4, "little"), 0, 32) == (None, 4)
+
+
+@pytest.mark.parametrize("xlen", [32, 64])
+def test_recipes_give_their_number(xlen):
+    def wrap(number, bits=xlen):
+        return (number + (1 << bits - 1)) % (1 << bits) - (1 << bits - 1)
+
+    steps = {
+        "lui": lambda _, n: wrap(n << 12, 32),
+        "addi": lambda x, n: x + n,
+        "addiw": lambda x, n: wrap(x + n, 32),
+        "slli": lambda x, n: x << n,
+        "srli": lambda x, n: x % (1 << xlen) >> n,
+    }
+    rng = random.Random(1)
+    numbers = [(1 << bit) + near for bit in range(xlen) for near in (-2049, -2048, -1, 0, 1, 2047, 2048)]
+    numbers += [rng.getrandbits(rng.randrange(1, 65)) << rng.randrange(40) for _ in range(2000)]
+    for number in [wrap(sign * number) for number in numbers for sign in (1, -1)]:
+        value = 0
+        for mnemonic, operand in recipe(number, xlen):
+            assert row(mnemonic).xlen in (0, xlen) and row(mnemonic).operands[-1].holds(operand)
+            value = wrap(steps[mnemonic](value, operand))
+        assert value == number
