@@ -37,6 +37,7 @@ class Opcode:
         self.shape = shape
         self.traits = traits
         self.meaning = meaning
+        self.immediates: tuple[int, ...] = ()  # the constant operands that MIR writes as bare numbers
 
     def __repr__(self) -> str:
         return self.name
@@ -279,6 +280,8 @@ READSTEADYCOUNTER: Final = _generic("G_READSTEADYCOUNTER", "0:", EFFECTS)
 READ_REGISTER: Final = _generic("READ_REGISTER", "0:", READS)  # `%0 = COPY $name`; info: the name
 WRITE_REGISTER: Final = _generic("WRITE_REGISTER", ":0", WRITES)  # `$name = COPY %0`
 OPAQUE: Final = _generic("OPAQUE", "", EFFECTS)  # a machine instruction that observes its operands; info: its text
+# In that text `%` or `%:class` stands for each value in turn, results first, and `%bb` for a branch's target.
+OPAQUE_BRANCH: Final = _generic("OPAQUE_BRANCH", "", TERMINATOR)  # as OPAQUE; blocks: its target, where it falls to
 
 # What the register allocator adds, besides COPY. info: a StackSlot; imm: the first register's place in it.
 SPILL: Final = _generic("SPILL", ":0", WRITES)
