@@ -5,15 +5,15 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Value
-from lanewise.ir.flags import FLOAT_PREDICATES, INT_PREDICATES, NE, NINF, NNAN, NO_TRAP, NSW, REASSOC
+from lanewise.ir.flags import FLOAT_PREDICATES, INT_PREDICATES, NE, NO_TRAP, NSW, REASSOC
 from lanewise.ir.memory import Memory
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, S8, S16, S32, Type, vector
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.hints import Callable, Final
-from lanewise.support.integers import is_power_of_two, ones, signed
+from lanewise.support.integers import is_power_of_two, signed
 from lanewise.support.limits import MAX_LANES
-from lanewise.syntax.literals import FLOAT_FORMATS
+from lanewise.syntax.literals import identity, infinity
 from lanewise.syntax.llvm.emitting import Operand, apply, can_cast, cast, same_shape, splat
 from lanewise.syntax.llvm.layout import FLOAT, INTEGER, POINTER, SourceType
 
@@ -193,7 +193,7 @@ def fraction_and_whole(call: Call) -> list[Value]:
     whole = Operand(type, apply(builder, op.INTRINSIC_TRUNC, [type], [source]))
     rest = apply(builder, op.FSUB, [type], [source, whole])[0]
     magnitude = builder.unary(op.FABS, call.arg(0))
-    is_finite_or_nan = builder.icmp(NE, magnitude, _infinity(type.format))
+    is_finite_or_nan = builder.icmp(NE, magnitude, infinity(type.format))
     return [builder.binary(op.FCOPYSIGN, builder.select(is_finite_or_nan, rest, 0), call.arg(0)), whole.parts[0]]
 
 
@@ -289,26 +289,10 @@ def merge(call: Call) -> list[Value]:
     return call.builder.emit(op.VP_MERGE, [call.type()], [call.arg(1), call.arg(2), call.arg(0), call.arg(3)])
 
 
-def _infinity(format: str) -> int:
-    exponent_bits, fraction_bits, _ = FLOAT_FORMATS[format]
-    return ones(exponent_bits) << fraction_bits
-
-
-def _identity(opcode: Opcode, type: SourceType, flags: int) -> int:
-    """For a float, it keeps the promises of the flags."""
-    sign = 1 << type.low.bits - 1
-    if type.kind == INTEGER:
-        return {op.MUL: 1, op.AND: -1, op.UMIN: -1, op.SMAX: sign, op.SMIN: sign - 1}.get(opcode, 0)
-    infinity = _infinity(type.format)
-    if opcode in (op.FMINNUM, op.FMAXNUM) and not flags & NNAN:
-        return infinity | infinity >> 1
-    return (infinity - 1 if flags & NINF else infinity) | (sign if opcode in (op.FMAXNUM, op.FMAXIMUM) else 0)
-
-
 def reduce(call: Call) -> list[Value]:
     builder, type, opcode, operands = call.builder, call.results[0], call.opcode, call.operands
     if len(operands) == 1:
-        start = builder.constant(type.low, _identity(opcode, type, call.flags), type.kind == FLOAT)
+        start = builder.constant(type.low, identity(opcode, type.low.bits, type.format, call.flags), type.kind == FLOAT)
         operands.insert(0, Operand(type, [start]))
     if not call.arg(1).type.is_vector:
         raise Error("a reduction takes a vector")
