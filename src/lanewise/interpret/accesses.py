@@ -1,0 +1,222 @@
+"""The meanings of the opcodes that touch memory, or make pointers to it. Storing poison stores arbitrary bits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from lanewise.interpret.operation import Handler, Operation
+from lanewise.interpret.values import Lane, Lanes, regroup
+from lanewise.interpret.vectors import places
+from lanewise.ir import opcodes as op
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.types import Type
+from lanewise.semantics import floats
+from lanewise.semantics.bits import FALSE, TRUE, Bits, concat, constant
+from lanewise.semantics.float_lanes import format_of
+from lanewise.semantics.meanings import evaluate
+from lanewise.support.errors import Unsupported
+
+CONSTANT_SPACES = (4, 6)
+SEGMENTS = (2, 3, 5)  # address spaces that are not part of the flat one, and whose null pointer is -1
+LONGEST_COPY = 1 << 16
+
+UPDATES = {
+    **{name: f"({name} a b)" for name in ("add", "sub", "and", "or", "xor", "umin", "umax")},
+    "xchg": "b",
+    "nand": "(not (and a b))",
+    "min": "(smin a b)",
+    "max": "(smax a b)",
+    "uinc_wrap": "(select (uge a b) 0 (add a 1))",
+    "udec_wrap": "(select (or (eq a 0) (ugt a b)) b (sub a 1))",
+    "usub_cond": "(select (uge a b) (sub a b) a)",
+    "usub_sat": "(usubsat a b)",
+}
+FLOAT_UPDATES: dict[str, Callable[..., Bits]] = {
+    "fadd": floats.add,
+    "fsub": floats.sub,
+    "fmin": lambda a, b, format: floats.extreme_number(a, b, False, format),
+    "fmax": lambda a, b, format: floats.extreme_number(a, b, True, format),
+    "fminimum": lambda a, b, format: floats.extreme(a, b, False, format),
+    "fmaximum": lambda a, b, format: floats.extreme(a, b, True, format),
+}
+
+
+def _space(o: Operation, operand: int) -> int:
+    return o.inst.args[operand].type.address_space
+
+
+def _checked(o: Operation, pointer: Lane, on: Bits = TRUE) -> Bits:
+    o.undefined_if(on & pointer.poison, "an access through poison")
+    o.undefined_if(on & (pointer.bits & o.inst.memory().align - 1).ne(0), "an access that is less aligned than it says")
+    return pointer.bits
+
+
+def _read(o: Operation, address: Bits, width: int, space: int, on: Bits = TRUE) -> Bits:
+    invariant = o.inst.memory().invariant or space in CONSTANT_SPACES
+    return o.environment.memory.load(address, -(-width // 8), space, o.guard & on, invariant)
+
+
+def _write(o: Operation, address: Bits, bits: Bits, space: int, on: Bits = TRUE) -> None:
+    o.environment.memory.store(address, bits.zext(-(-bits.width // 8) * 8), o.guard & on, space)
+
+
+def _stored_lanes(o: Operation, register: Type) -> tuple[int, int]:
+    """How many parts a plain access narrows or extends one by one, and how wide each is in memory."""
+    type = o.inst.memory().type
+    count = o.environment.lanes(type)
+    return (count, type.bits) if count == o.environment.lanes(register) else (1, count * type.bits)
+
+
+def _load(o: Operation, pointer: Lanes) -> list[Lanes]:
+    count, width = _stored_lanes(o, o.inst.defs[0].type)
+    data, wide = _read(o, _checked(o, pointer[0]), count * width, _space(o, 0)), o.count * o.width // count
+    was_not_stored = data.high(-width % 8).ne(0) if width % 8 and count == 1 else FALSE
+    parts = data.trunc(count * width).split(width)
+    if o.inst.op is op.LOAD and wide > width:
+        parts = [concat([part, o.environment.choose(wide - width)]) for part in parts]
+    return [regroup([Lane(part.resize(wide, o.inst.op is op.SEXTLOAD), was_not_stored) for part in parts], o.width)]
+
+
+def _store(o: Operation, value: Lanes, pointer: Lanes) -> list[Lanes]:
+    count, width = _stored_lanes(o, o.inst.args[0].type)
+    parts = [o.environment.settled(lane) for lane in value]
+    narrowed = [part.trunc(width) for part in (parts if count > 1 else [concat(parts)])]
+    _write(o, _checked(o, pointer[0]), concat(narrowed), _space(o, 1))
+    return []
+
+
+def _switches(o: Operation, active: Lanes) -> list[Bits]:
+    return [o.defined([lane]) for lane in active]
+
+
+def _lane_size(o: Operation) -> int:
+    width = o.width or o.inst.args[0].type.bits
+    if width % 8:
+        raise Unsupported(f"a masked access to lanes of {width} bits", o.inst.line)
+    return width // 8
+
+
+# Each gives the lanes' addresses and whether they are accessed.
+Places = tuple[list[Bits], list[Bits]]
+
+
+def _consecutive(o: Operation, pointer: Lanes, mask: Lanes, length: Lanes) -> Places:
+    on = _switches(o, o.active(mask, length))
+    for switch in on:
+        _checked(o, pointer[0], switch)
+    return [pointer[0].bits + number * _lane_size(o) for number in range(len(mask))], on
+
+
+def _indexed(o: Operation, pointers: Lanes, mask: Lanes, length: Lanes) -> Places:
+    on = _switches(o, o.active(mask, length))
+    return [_checked(o, pointer, switch) for pointer, switch in zip(pointers, on, strict=True)], on
+
+
+def _strided(o: Operation, pointer: Lanes, stride: Lanes, mask: Lanes, length: Lanes) -> Places:
+    (base, spoilt), step = pointer[0], stride[0].bits.resize(pointer[0].bits.width, True)
+    return _indexed(o, [Lane(base + step * n, spoilt | stride[0].poison) for n in range(len(mask))], mask, length)
+
+
+def _packed(o: Operation, pointer: Lanes, mask: Lanes) -> Places:
+    base = o.defined(pointer)
+    return [base + place.resize(base.width) * _lane_size(o) for place in places(mask)], _switches(o, mask)
+
+
+def _lane_load(locate: Callable[..., Places]) -> Handler:
+    def run(o: Operation, *operands: Lanes) -> list[Lanes]:
+        rows = zip(*locate(o, *operands), strict=True)
+        return [[Lane(_read(o, at, 8 * _lane_size(o), _space(o, 0), on), ~on) for at, on in rows]]
+
+    return run
+
+
+def _lane_store(locate: Callable[..., Places]) -> Handler:
+    def run(o: Operation, vector: Lanes, *operands: Lanes) -> list[Lanes]:
+        for lane, address, on in zip(vector, *locate(o, *operands), strict=True):
+            _write(o, address, o.environment.settled(lane), _space(o, 1), on)
+        return []
+
+    return run
+
+
+def _atomically(o: Operation, pointer: Lanes, change: Callable[..., Bits], *operands: Lanes) -> Lanes:
+    values = [concat([o.environment.settled(lane) for lane in operand]) for operand in operands]
+    old = o.environment.memory.update(_checked(o, pointer[0]), change, values, o.guard, _space(o, 0))
+    return regroup([Lane(old)], o.width)
+
+
+def _read_modify_write(o: Operation, pointer: Lanes, value: Lanes) -> list[Lanes]:
+    update = o.inst.memory().update
+
+    def change(a: Bits, b: Bits) -> Bits:
+        if update in UPDATES:
+            return evaluate(UPDATES[update], [a, b], a.width)
+        format, pairs = format_of(o.inst.defs[0].type), zip(a.split(o.width), b.split(o.width), strict=True)
+        results = [FLOAT_UPDATES[update](x, y, format=format) for x, y in pairs]
+        return concat([floats.any_nan(result, o.environment.choose(o.width), format) for result in results])
+
+    return [_atomically(o, pointer, change, value)]
+
+
+def compare_exchange(o: Operation, pointer: Lanes, expected: Lanes, new: Lanes) -> list[Lanes]:
+    old = _atomically(o, pointer, lambda old, expected, new: old.eq(expected).select(new, old), expected, new)
+    return [old, [Lane(old[0].bits.eq(expected[0].bits), expected[0].poison)]][: len(o.inst.defs)]
+
+
+def fill(o: Operation, target: Lanes, source: Lanes, length: Lanes) -> list[Lanes]:
+    """memmove if the source is a pointer, else memset."""
+    size, types = o.defined(length), [value.type for value in o.inst.args[-3:]]
+    offsets = []
+    while o.environment.is_possible(o.guard & size.ugt(len(offsets))):
+        if not size.is_constant():
+            o.environment.repeat(size.ugt(len(offsets)))
+        elif size.number() > LONGEST_COPY:
+            raise Unsupported(f"a copy of more than {LONGEST_COPY} bytes in the interpreter", o.inst.line)
+        offsets.append(len(offsets))
+    memory, guards = o.environment.memory, [o.guard & size.ugt(offset) for offset in offsets]
+    if types[1].is_pointer:
+        data = [memory.load(o.defined(source) + n, 1, types[1].address_space, guards[n]) for n in offsets]
+    else:
+        data = [o.environment.settled(source[0]).trunc(8)] * len(offsets)
+    for offset in offsets:
+        memory.store(o.defined(target) + offset, data[offset], guards[offset], types[0].address_space)
+    return []
+
+
+def _cast(o: Operation, pointers: Lanes) -> list[Lanes]:
+    spaces = [_space(o, 0), o.inst.defs[0].type.address_space]
+    if not any(space in SEGMENTS for space in spaces):
+        return [[Lane(lane.bits.resize(o.width), lane.poison) for lane in pointers]]
+    if not o.environment.has_one_address_space:
+        raise Unsupported("a cast to or from a segment's address space", o.inst.line)
+    old, new = (-(space in SEGMENTS) for space in spaces)
+    return [[Lane(lane.bits.eq(old).select(new, lane.bits.resize(o.width)), lane.poison) for lane in pointers]]
+
+
+def _dynamic_allocation(o: Operation, size: Lanes) -> list[Lanes]:
+    bits = o.defined(size)
+    if not bits.is_constant():
+        raise Unsupported("an alloca whose size is not one number", o.inst.line)
+    return [[Lane(o.environment.allocate(bits.number(), max(o.inst.imm, 16), o.inst.defs[0].type))]]
+
+
+ACCESS_HANDLERS: dict[Opcode, Handler] = {
+    **dict.fromkeys((op.LOAD, op.SEXTLOAD, op.ZEXTLOAD), _load),
+    **dict.fromkeys((op.MEMCPY, op.MEMMOVE, op.MEMSET), fill),
+    **dict.fromkeys((op.ATOMIC_CMPXCHG, op.ATOMIC_CMPXCHG_WITH_SUCCESS), compare_exchange),
+    **dict.fromkeys((op.FENCE, op.STACKRESTORE, op.DEBUGTRAP), lambda o, *operands: []),
+    op.STORE: _store,
+    op.VP_LOAD: _lane_load(_consecutive),
+    op.VP_STORE: _lane_store(_consecutive),
+    op.VP_STRIDED_LOAD: _lane_load(_strided),
+    op.VP_STRIDED_STORE: _lane_store(_strided),
+    op.VP_GATHER: _lane_load(_indexed),
+    op.VP_SCATTER: _lane_store(_indexed),
+    op.EXPAND_LOAD: _lane_load(_packed),
+    op.COMPRESS_STORE: _lane_store(_packed),
+    op.ATOMICRMW: _read_modify_write,
+    op.ADDRSPACE_CAST: _cast,
+    op.GLOBAL_VALUE: lambda o: [[Lane(constant(o.width, o.environment.symbol(str(o.inst.info)) + o.inst.imm))]],
+    op.DYN_STACKALLOC: _dynamic_allocation,
+    op.STACKSAVE: lambda o: [[Lane(constant(o.width, 0))]],
+}

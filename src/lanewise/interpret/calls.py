@@ -1,0 +1,192 @@
+"""Run IR on Python and NumPy values. An array that is passed for a pointer is changed in place."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.interpret import wavefronts
+from lanewise.interpret.arguments import flatten, result_of, to_bytes, to_lanes
+from lanewise.interpret.arrays import from_array, to_array
+from lanewise.interpret.environment import Environment
+from lanewise.interpret.interpreter import run_function
+from lanewise.interpret.memory import FlatMemory
+from lanewise.interpret.values import Lane, Lanes
+from lanewise.ir.code import Function, Inst
+from lanewise.ir.module import Module, Variable
+from lanewise.ir.types import Type
+from lanewise.semantics.bits import Bits, constant
+from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.integers import align_up
+from lanewise.support.limits import MAX_WORK_ITEMS
+
+MAX_TURNS = 1_000_000  # of all loops together
+LOCAL_SPACE = 3
+ITEMS_AT_ONCE = 1 << 14
+
+
+class Run(Environment):
+    """Every open choice is zero, and undefined behaviour is an error."""
+
+    def __init__(self, module: Module, vscale: int, max_steps: int | None) -> None:
+        self.flat = FlatMemory()
+        super().__init__(module, self.flat, vscale)
+        self.has_one_address_space = True
+        self.turns_left = MAX_TURNS if max_steps is None else max_steps
+        self.items = 1  # how many work-items run at once
+        self.inputs: dict[str, Bits] = {}
+        self.addresses: dict[str, int] = {}
+        self.buffers: dict[int, tuple[int, Any]] = {}  # by the array's identity
+
+    def choose(self, width: int) -> Bits:
+        return constant(width, 0)
+
+    def input(self, name: str, width: int) -> Bits:
+        return self.inputs[name].resize(width) if name in self.inputs else super().input(name, width)
+
+    def symbol(self, name: str) -> int:
+        alias, variable = self.module.aliases.get(name), self.module.variables.get(name)
+        if alias is not None:
+            return self.symbol(alias.target) + alias.offset
+        if name not in self.addresses:
+            variable = variable or Variable(name, 0, 1)
+            start = self.addresses[name] = self.flat.add(variable.size, variable.align, variable.data)
+            for reference in variable.references:
+                address = constant(8 * reference.size, self.symbol(reference.symbol) + reference.addend)
+                self.flat.store(constant(64, start + reference.offset), address)
+        return self.addresses[name]
+
+    def function_at(self, address: Bits) -> str:
+        for name, start in self.addresses.items():
+            if np.all(to_array(address) == start):
+                return name
+        raise Error("a call through a pointer that is not one function's")
+
+    def allocate(self, size: int, align: int, type: Type) -> Bits:
+        stride = align_up(size, max(align, 1))
+        start = self.flat.add(stride * self.items, align)
+        if self.items == 1:
+            return constant(type.bits, start)
+        return from_array(start + stride * np.arange(self.items), type.bits)
+
+    def undefined(self, condition: Bits, what: str, line: int) -> None:
+        if self.is_possible(condition):
+            raise Error(f"undefined behaviour: {what}", line)
+
+    def is_possible(self, guard: Bits) -> bool:
+        return bool(guard.data if guard.is_constant() else guard.data.any())
+
+    def repeat(self, guard: Bits) -> None:
+        self.turns_left -= 1
+        if self.turns_left < 0:
+            raise Error("the run does not end within the step limit")
+
+    def intrinsic(self, inst: Inst, operands: list[Lanes], guard: Bits) -> list[Lanes]:
+        if inst.op.name in wavefronts.HANDLERS and "workitem_x" in self.inputs:
+            return wavefronts.run(inst, operands, guard, self.items)
+        return super().intrinsic(inst, operands, guard)
+
+    def address_of(self, value: Any) -> Any:
+        """What stands for a pointer argument: an array, or `Local`, is given memory."""
+        if not isinstance(value, np.ndarray):
+            return self.flat.add(value.nbytes, 16) if type(value).__name__ == "Local" else value
+        if id(value) not in self.buffers:
+            self.buffers[id(value)] = (self.flat.add(value.nbytes, 16, value.tobytes()), value)
+        return self.buffers[id(value)][0]
+
+    def resolved(self, function: Function, args: Sequence[Any]) -> list[Any]:
+        """The arguments, with an address for each pointer."""
+        flatten(function.signature, list(args))
+        found = []
+        for parameter, value in zip(function.signature.parameters, args, strict=True):
+            size = parameter.attributes.get("byref") or parameter.attributes.get("byval")
+            if size and isinstance(value, bytes | np.generic):
+                value = np.frombuffer(bytes(memoryview(value)).ljust(size, b"\0"), np.uint8)  # type: ignore[arg-type]
+            is_pointer = [part.type.is_pointer and not part.type.is_vector for part in parameter.parts] == [True]
+            found.append(self.address_of(value) if is_pointer else value)
+        return found
+
+    def run(self, function: Function, args: list[Any]) -> list[Lanes]:
+        pairs = flatten(function.signature, args)
+        lanes = [[Lane(constant(part.type.bits, n)) for n in to_lanes(part, one, self.vscale)] for part, one in pairs]
+        try:
+            return run_function(function, lanes, self)
+        except Error as error:
+            error.function = error.function or function.name
+            raise self.module.source.locate(error) from None
+
+    def copy_back(self) -> None:
+        for start, array in self.buffers.values():
+            if array.flags.writeable:
+                array[...] = self.flat.data[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+
+
+def _function(module: Module, name: str) -> Function:
+    defined = {one.name: one for one in module.functions.values() if one.blocks or one.error}
+    if name not in defined:
+        raise UsageError(f"no function is named '{name}'{suggestion(name, list(defined))}")
+    error = defined[name].error
+    if error is not None:
+        raise error
+    return defined[name]
+
+
+def call(module: Module, name: str, args: Sequence[Any], vscale: int = 2, max_steps: int | None = None) -> Any:
+    """The function's result. A lane that is poison holds some number."""
+    function, run = _function(module, name), Run(module, vscale, max_steps)
+    results = run.run(function, run.resolved(function, args))
+    run.copy_back()
+    return result_of(function.signature, [[lane.bits.number() for lane in lanes] for lanes in results])
+
+
+def _describe_launch(run: Run, function: Function, args: list[Any], groups: list[int], size: list[int]) -> None:
+    """The kernel's arguments in memory, the implicit ones of code object version 5, and the dispatch packet."""
+    explicit = b""
+    for parameter, value in zip(function.signature.parameters, args, strict=True):
+        explicit = explicit.ljust(align_up(len(explicit), parameter.align), b"\0") + to_bytes(parameter, value)
+    explicit = explicit.ljust(align_up(len(explicit), 8), b"\0")
+    grid = [count * items for count, items in zip(groups, size, strict=True)]
+    dimensions = max([1] + [axis + 1 for axis in range(3) if grid[axis] > 1])
+    segment = run.flat.add(len(explicit) + 256, 16, explicit + struct.pack("<3I3H46xH", *groups, *size, dimensions))
+    packet = run.flat.add(64, 64, struct.pack("<2x4H2x3I16xQ", dimensions, *size, *grid, segment))
+    addresses = {"kernarg_segment_ptr": segment, "implicitarg_ptr": segment + len(explicit), "dispatch_ptr": packet}
+    run.inputs |= {name: constant(64, address) for name, address in addresses.items()}
+
+
+def _works_in_groups(module: Module) -> bool:
+    """Whether work-items may share LDS or a wavefront, so that each group must run by itself."""
+    insts = [inst for one in module.functions.values() for inst in one.insts()]
+    in_local = any(value.type.address_space == LOCAL_SPACE for inst in insts for value in inst.defs)
+    return in_local or any(inst.op.name in wavefronts.HANDLERS for inst in insts)
+
+
+def launch(
+    module: Module,
+    name: str,
+    groups: Sequence[int],
+    group_size: Sequence[int],
+    args: Sequence[Any],
+    max_steps: int | None = None,
+) -> None:
+    """Run a kernel for every work-item. Those of a group keep in step, so barriers have nothing to wait for."""
+    function, run = _function(module, name), Run(module, 1, max_steps)
+    counts, size = [*groups, 1, 1][:3], [*group_size, 1, 1][:3]
+    if min(counts + size) < 1 or math.prod(size) > 1024 or math.prod(counts + size) > MAX_WORK_ITEMS:
+        raise UsageError(f"a launch has 1 to {MAX_WORK_ITEMS} work-items, in groups of up to 1024")
+    resolved, items = run.resolved(function, args), math.prod(size)
+    _describe_launch(run, function, resolved, counts, size)
+    step = items if _works_in_groups(module) else ITEMS_AT_ONCE
+    total = items * math.prod(counts)
+    for first in range(0, total, step):
+        numbers = np.arange(first, min(first + step, total))
+        places = np.unravel_index(numbers, size + counts, order="F")
+        for (kind, axis), place in zip(itertools.product(("workitem", "workgroup"), "xyz"), places, strict=True):
+            run.inputs[f"{kind}_{axis}"] = from_array(place, 32)
+        run.items = len(numbers)
+        run.run(function, resolved)
+    run.copy_back()

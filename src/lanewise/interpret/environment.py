@@ -1,0 +1,76 @@
+"""What surrounds a running function: memory, inputs, and whoever makes the choices that the IR leaves open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Protocol
+
+from lanewise.interpret.values import Lane, Lanes
+from lanewise.ir.code import Inst
+from lanewise.ir.module import Module
+from lanewise.ir.types import Type
+from lanewise.semantics.bits import TRUE, Bits
+from lanewise.support.errors import Unsupported
+
+
+class ByteMemory(Protocol):
+    """Little-endian. An access happens only where its guard is set. `space` is LLVM's address space."""
+
+    def load(self, address: Bits, size: int, space: int = 0, guard: Bits = TRUE, invariant: bool = False) -> Bits: ...
+
+    def store(self, address: Bits, value: Bits, guard: Bits = TRUE, space: int = 0) -> None: ...
+
+    def update(self, address: Bits, change: Callable[..., Bits], operands: list[Bits], guard: Bits, space: int) -> Bits:
+        """Atomically replace `old` by `change(old, *operands)`, and return `old`."""
+
+
+class Environment:
+    def __init__(self, module: Module, memory: ByteMemory, vscale: int = 2) -> None:
+        self.module = module
+        self.memory = memory
+        self.vscale = vscale
+        self.settles_poison = False  # poison becomes arbitrary bits at once, as on a machine, and does not spread
+        self.has_one_address_space = False  # the objects of all address spaces lie side by side
+        self.is_approximate = False  # whether an operation that has only an error bound has run
+        self.may_reassociate = False  # whether one has run whose operands may be combined in any order
+        self.registers: dict[str, Bits] = {}  # what MIR has written to each 32-bit register
+        self.written: dict[str, None] = {}  # the names that it wrote them by
+        self.observed: dict[str, Lanes] = {}  # what MIR's machine instructions have read
+
+    def lanes(self, type: Type) -> int:
+        return type.lanes * self.vscale if type.is_scalable else type.lanes
+
+    def settled(self, lane: Lane) -> Bits:
+        return lane.bits if lane.poison.equals(0) else lane.poison.select(self.choose(lane.bits.width), lane.bits)
+
+    def choose(self, width: int) -> Bits:
+        """An arbitrary value. Zero always gives the plainest behaviour."""
+        raise NotImplementedError
+
+    def input(self, name: str, width: int) -> Bits:
+        raise Unsupported(f"reading {name} in the interpreter")
+
+    def symbol(self, name: str) -> int:
+        """The address of a variable or function."""
+        raise NotImplementedError
+
+    def function_at(self, address: Bits) -> str:
+        raise NotImplementedError
+
+    def allocate(self, size: int, align: int, type: Type) -> Bits:
+        """A pointer to new memory on the stack."""
+        raise NotImplementedError
+
+    def undefined(self, condition: Bits, what: str, line: int) -> None:
+        """Behaviour is undefined where the condition holds."""
+        raise NotImplementedError
+
+    def is_possible(self, guard: Bits) -> bool:
+        return not guard.equals(0)
+
+    def repeat(self, guard: Bits) -> None:
+        """A loop goes round again, or a function is called. This raises an error to put an end to it."""
+
+    def intrinsic(self, inst: Inst, operands: list[Lanes], guard: Bits) -> list[Lanes]:
+        """Run an opcode whose result depends on more than its operands and memory."""
+        raise Unsupported(f"{inst.op.name} in the interpreter", inst.line)

@@ -1,0 +1,225 @@
+"""The interpreter: one loop for every domain.
+
+A block runs under a guard, the condition on which control reaches it, and blocks take turns in an order that keeps
+each loop together. On numbers the guard is simply true. On arrays this steps many inputs or work-items at once, which
+meet again after each branch and loop. On terms it covers every path in one pass.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.graph import Loop, control_flow
+from lanewise.interpret import intrinsics
+from lanewise.interpret.accesses import ACCESS_HANDLERS, fill
+from lanewise.interpret.environment import Environment
+from lanewise.interpret.library import LIBRARY, call_library
+from lanewise.interpret.operation import Operation
+from lanewise.interpret.registers import REGISTER_HANDLERS
+from lanewise.interpret.values import Lane, Lanes, select
+from lanewise.interpret.vectors import VECTOR_HANDLERS
+from lanewise.ir import flags
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.edit import incoming
+from lanewise.ir.memory import StackSlot
+from lanewise.semantics.bits import FALSE, TRUE, Bits, any_of
+from lanewise.semantics.lanes import Meaning, meaning_of
+from lanewise.support.errors import Error, Unsupported
+
+HANDLERS = VECTOR_HANDLERS | ACCESS_HANDLERS | REGISTER_HANDLERS
+DEEPEST_CALL = 100
+
+
+def run_function(function: Function, arguments: list[Lanes], environment: Environment) -> list[Lanes]:
+    """The function's results, for one list of lanes for each value that G_ARGUMENTS defines."""
+    return _Frame(function, environment, 0).run(arguments, TRUE)
+
+
+def flushed_widths(function: Function) -> tuple[int, ...]:
+    """The floats whose denormals the function may take for zeros."""
+    others = function.attributes.get("denormal-fp-math", "")
+    modes = {16: others, 32: function.attributes.get("denormal-fp-math-f32", others), 64: others}
+    return tuple(width for width, mode in modes.items() if "preserve-sign" in mode or "positive-zero" in mode)
+
+
+def _turns(function: Function) -> dict[Block, tuple[int, ...]]:
+    """Sort keys: a reverse postorder in which nothing comes between the blocks of a loop."""
+    graph = control_flow(function)
+
+    def headers(loop: Loop | None) -> tuple[int, ...]:
+        return () if loop is None else (*headers(loop.parent), graph.index[loop.header])
+
+    return {block: (*headers(graph.loops().get(block)), graph.index[block]) for block in graph.order}
+
+
+def _merged(guard: Bits, new: Lanes, old: Lanes | None) -> Lanes:
+    if old is None or guard.equals(1):
+        return new
+    return [select(guard, one, other) for one, other in zip(new, old, strict=True)]
+
+
+class _Frame:
+    def __init__(self, function: Function, environment: Environment, depth: int) -> None:
+        if function.error is not None:
+            raise function.error
+        self.function = function
+        self.environment = environment
+        self.depth = depth
+        self.flushed = flushed_widths(function)
+        self.values: dict[Value, Lanes] = {}
+        self.slots: dict[StackSlot, Bits] = {}
+        self.arguments: list[Lanes] = []
+        self.results: list[Lanes] = []
+        self.waiting: dict[Block, Bits] = {}  # the guard of each block that control has reached
+        self.entering: dict[Inst, Lanes] = {}  # what each of their phis will be
+
+    def run(self, arguments: list[Lanes], guard: Bits) -> list[Lanes]:
+        self.arguments, self.waiting = arguments, {self.function.blocks[0]: guard}
+        turns, visited = _turns(self.function), set()
+        while self.waiting:
+            block = min(self.waiting, key=turns.__getitem__)
+            guard = self.waiting.pop(block)
+            if block in visited:
+                self.environment.repeat(guard)
+            visited.add(block)
+            for inst in block.insts():
+                try:
+                    self._step(inst, guard)
+                except Error as error:
+                    error.line = error.line or inst.line
+                    raise
+        return self.results
+
+    def _step(self, inst: Inst, guard: Bits) -> None:
+        if inst.op is op.IMPLICIT_DEF:
+            return
+        o = Operation(inst, self.environment, guard, self.flushed)
+        if inst.op.traits & op.TERMINATOR:
+            self._leave(o)
+            return
+        results = [self.entering.pop(inst)] if inst.op is op.PHI else self._execute(o, list(map(self._read, inst.args)))
+        for value, lanes in zip(inst.defs, results, strict=True):
+            if self.environment.settles_poison:
+                lanes = [Lane(self.environment.settled(lane)) for lane in lanes]
+            old = self.values.get(value)
+            outlives_turn = old is not None and any(u.block is not inst.block for u in value.readers)
+            self.values[value] = _merged(guard, lanes, old if outlives_turn else None)
+
+    def _read(self, value: Value) -> Lanes:
+        """Each use of undef may see other bits."""
+        inst = value.defined_by(op.IMPLICIT_DEF)
+        if inst is None:
+            return self.values[value]
+        lanes = HANDLERS[inst.op](Operation(inst, self.environment, TRUE, ()))[0]
+        return [Lane(self.environment.settled(lane)) for lane in lanes] if self.environment.settles_poison else lanes
+
+    def _execute(self, o: Operation, operands: list[Lanes]) -> list[Lanes]:
+        inst, opcode = o.inst, o.inst.op
+        handler = HANDLERS.get(opcode) or intrinsics.TARGET_HANDLERS.get(opcode.name)
+        if handler is not None:
+            return handler(o, *operands)
+        if opcode is op.ARGUMENTS:
+            return self.arguments
+        if opcode is op.FRAME_INDEX:
+            return [[Lane(self._slot(inst) + inst.imm)]]
+        if opcode is op.CALL:
+            return self._call(o, operands)
+        meaning = meaning_of(opcode)
+        if meaning is not None:
+            return self._contracted(o, _lanewise(o, meaning, operands), operands)
+        if opcode.meaning and opcode.traits & op.LANEWISE:
+            return _lanewise(o, lambda s, *bits: intrinsics.stated(o, [t.bits for t in s.types], list(bits)), operands)
+        if opcode.meaning:
+            return intrinsics.on_whole_values(o, *operands)
+        return self.environment.intrinsic(inst, operands, o.guard)
+
+    def _contracted(self, o: Operation, results: list[Lanes], operands: list[Lanes]) -> list[Lanes]:
+        """A sum may be fused with a product, if both allow it."""
+        inst, fma = o.inst, meaning_of(op.FMA)
+        self.environment.may_reassociate |= bool(inst.flags & flags.REASSOC) and inst.op in (op.FADD, op.FSUB, op.FMUL)
+        if inst.op not in (op.FADD, op.FSUB) or not inst.flags & flags.CONTRACT or fma is None:
+            return results
+        for side, value in enumerate(inst.args):
+            product = value.defined_by(op.FMUL)
+            if product is not None and product.flags & flags.CONTRACT:
+                terms = [*map(self._read, product.args), operands[1 - side]]
+                if inst.op is op.FSUB:
+                    negated = 0 if side else 2
+                    terms[negated] = [Lane(bits ^ 1 << o.width - 1, poison) for bits, poison in terms[negated]]
+                pairs = zip(_lanewise(o, fma, terms)[0], results[0], strict=True)
+                results = [[select(self.environment.choose(1), fused, plain) for fused, plain in pairs]]
+        return results
+
+    def _slot(self, inst: Inst) -> Bits:
+        slot = inst.info
+        assert isinstance(slot, StackSlot)
+        if slot not in self.slots:
+            size = slot.size * self.environment.vscale if slot.is_scalable else slot.size
+            self.slots[slot] = self.environment.allocate(size, slot.align, inst.defs[0].type)
+        return self.slots[slot]
+
+    def _call(self, o: Operation, operands: list[Lanes]) -> list[Lanes]:
+        name, arguments = self.environment.function_at(o.defined(operands[0])), operands[1:]
+        callee = self.environment.module.functions.get(name)
+        if callee is not None and (callee.blocks or callee.error):
+            if self.depth >= DEEPEST_CALL or callee.signature.named >= 0:
+                raise Unsupported(f"a variadic call, or one more than {DEEPEST_CALL} deep, in the interpreter")
+            results = _Frame(callee, self.environment, self.depth + 1).run(self._passed(o, callee, arguments), o.guard)
+            return results or [[Lane(FALSE.zext(v.type.bits))] * self.environment.lanes(v.type) for v in o.inst.defs]
+        if name in ("memcpy", "memmove", "memset") and len(arguments) == 3:
+            fill(o, *arguments)
+            return arguments[: len(o.inst.defs)]
+        if name not in LIBRARY:
+            raise Unsupported(f"a call to '{name}'")
+        return [[Lane(call_library(name, [o.defined(lanes) for lanes in arguments], self.environment.choose))]]
+
+    def _passed(self, o: Operation, callee: Function, arguments: list[Lanes]) -> list[Lanes]:
+        """The callee gets a copy of what a `byval` pointer points to."""
+        memory, passed = self.environment.memory, []
+        parts = [(parameter, part) for parameter in callee.signature.parameters for part in parameter.parts]
+        for (parameter, part), lanes in zip(parts, arguments, strict=True):
+            size, space = parameter.attributes.get("byval"), part.type.address_space
+            if size:
+                copy = self.environment.allocate(size, parameter.attributes["align"], part.type)
+                for offset in range(size):
+                    memory.store(copy + offset, memory.load(lanes[0].bits + offset, 1, space, o.guard), o.guard, space)
+                lanes = [Lane(copy)]
+            passed.append(lanes)
+        return passed
+
+    def _leave(self, o: Operation) -> None:
+        inst = o.inst
+        if inst.op is op.RETURN:
+            olds = self.results or [None] * len(inst.args)
+            self.results = [_merged(o.guard, self._read(v), old) for v, old in zip(inst.args, olds, strict=True)]
+        elif inst.op is op.UNREACHABLE:
+            o.undefined_if(TRUE, "unreachable code")
+        elif inst.op in (op.BR, op.BRCOND, op.SWITCH):
+            for target, condition in zip(inst.blocks, self._conditions(o), strict=True):
+                self._go(inst, target, o.guard & condition)
+        else:
+            raise Unsupported(f"{inst.op.name} in the interpreter")
+
+    def _conditions(self, o: Operation) -> list[Bits]:
+        if o.inst.op is op.BR:
+            return [TRUE]
+        bits = o.defined(self._read(o.inst.args[0]))
+        if o.inst.op is op.BRCOND:
+            return [bits.bit(0), ~bits.bit(0)]
+        assert isinstance(o.inst.info, list | tuple)
+        cases = [bits.eq(number) for number in o.inst.info]
+        return [~any_of(cases), *cases]
+
+    def _go(self, branch: Inst, target: Block, guard: Bits) -> None:
+        assert branch.block is not None
+        if self.environment.is_possible(guard):
+            self.waiting[target] = self.waiting.get(target, FALSE) | guard
+            for phi in target.phis():
+                self.entering[phi] = _merged(guard, self._read(incoming(phi, branch.block)), self.entering.get(phi))
+
+
+def _lanewise(o: Operation, meaning: Meaning, operands: list[Lanes]) -> list[Lanes]:
+    """A scalar operand of a vector operation serves every lane."""
+    types, source = [value.type for value in o.inst.defs], o.inst.args[0].type
+    columns = [lanes * o.count if len(lanes) == 1 else lanes for lanes in operands]
+    rows = [o.on_lane(o.inst.op, meaning, types, source, list(row)) for row in zip(*columns, strict=True)]
+    return [list(column) for column in zip(*rows, strict=True)]

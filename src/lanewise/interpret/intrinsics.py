@@ -1,0 +1,61 @@
+"""The opcodes that GCN declares, where a meaning over the operands does not say it all."""
+
+from __future__ import annotations
+
+from lanewise.interpret.accesses import compare_exchange
+from lanewise.interpret.operation import Handler, Operation
+from lanewise.interpret.values import Lane, Lanes, joined, regroup
+from lanewise.semantics.bits import Bits
+from lanewise.semantics.meanings import SHARED, Vocabulary, evaluate_all
+from lanewise.support.errors import Unsupported
+
+
+def _vocabulary(o: Operation) -> Vocabulary:
+    if o.inst.op.name.startswith(("G_AMDGPU_", "llvm.amdgcn.")):
+        from lanewise.targets.gcn.isa.vocabulary import VOCABULARY
+
+        return VOCABULARY
+    return SHARED
+
+
+def stated(o: Operation, widths: list[int], operands: list[Bits]) -> list[Bits]:
+    """The results that the opcode's own `meaning` gives."""
+    try:
+        results = evaluate_all(o.inst.op.meaning, operands, widths[0], _vocabulary(o))
+    except KeyError as missing:
+        raise Unsupported(f"{o.inst.op.name}, whose meaning needs {missing}", o.inst.line) from None
+    return [bits.resize(width) for bits, width in zip(results, widths, strict=True)]
+
+
+def on_whole_values(o: Operation, *operands: Lanes) -> list[Lanes]:
+    wholes, types = [joined(operand) for operand in operands], [value.type for value in o.inst.defs]
+    results = stated(o, [type.size for type in types], [whole.bits for whole in wholes])
+    poison = joined(wholes).poison if wholes else Lane(results[0]).poison
+    return [regroup([Lane(bits, poison)], type.bits) for bits, type in zip(results, types, strict=True)]
+
+
+def _input(name: str) -> Handler:
+    return lambda o: [[Lane(o.environment.input(name, o.width))]]
+
+
+def _buffer_load(o: Operation, resource: Lanes, offset: Lanes, *policy: Lanes) -> list[Lanes]:
+    """Inside the buffer's bounds, which are not checked."""
+    address = o.defined([joined(resource)]).trunc(48).zext(64) + o.defined(offset).zext(64)
+    data = o.environment.memory.load(address, -(-o.count * o.width // 8), 4, o.guard, True)
+    return [regroup([Lane(data.trunc(o.count * o.width))], o.width)]
+
+
+_POINTERS = ("dispatch.ptr", "queue.ptr", "implicitarg.ptr", "kernarg.segment.ptr", "dispatch.id")
+
+TARGET_HANDLERS: dict[str, Handler] = {
+    **{
+        f"llvm.amdgcn.{kind}.id.{axis}": _input(f"{kind}_{axis}")
+        for kind in ("workitem", "workgroup")
+        for axis in "xyz"
+    },
+    **{f"llvm.amdgcn.{name}": _input(name.replace(".", "_")) for name in _POINTERS},
+    **{f"llvm.amdgcn.{name}": lambda o, *operands: [] for name in ("wave.barrier", "s.sleep", "s.waitcnt")},
+    "llvm.amdgcn.s.buffer.load": _buffer_load,
+    "G_AMDGPU_S_BUFFER_LOAD": _buffer_load,
+    "G_AMDGPU_ATOMIC_CMPXCHG": lambda o, pointer, pair: compare_exchange(o, pointer, pair[1:], pair[:1]),
+}
