@@ -1,0 +1,255 @@
+"""The words that GCN's meanings add to the shared ones. No compile imports this."""
+
+from __future__ import annotations
+
+from lanewise.ir.flags import EQUAL, GREATER, LESS
+from lanewise.semantics import floats
+from lanewise.semantics.bits import Bits, concat, constant, pick
+from lanewise.semantics.formats import DOWN, NEAREST_EVEN, TOWARD_ZERO, UP, ieee
+from lanewise.semantics.meanings import Vocabulary
+from lanewise.support.errors import Unsupported
+from lanewise.support.floats import float_bits
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones
+
+SHARED_APERTURE: Final = 0x10000  # the high half of a flat address in LDS; the driver chooses it
+PRIVATE_APERTURE: Final = 0x20000
+
+_MODE_REGISTER: Final = 1
+_MEMORY_BASES_REGISTER: Final = 15
+_ROUNDINGS: Final = (NEAREST_EVEN, UP, DOWN, TOWARD_ZERO)
+_TWO_OVER_PI_BITS: Final = 1201
+
+
+class Mode:
+    """The MODE register. Single precision has its own fields; half and double share theirs."""
+
+    def __init__(self, bits: int = 0x3F0) -> None:
+        self.bits = bits
+        self.clamps_nan = bool(bits >> 8 & 1)
+        self.is_ieee = bool(bits >> 9 & 1)
+        self.indexes_vgprs = bool(bits >> 27 & 1)
+
+    def rounding(self, width: int) -> int:
+        return _ROUNDINGS[self.bits >> (0 if width == 32 else 2) & 3]
+
+    def flushes_operands(self, width: int) -> bool:
+        return not self.bits >> (4 if width == 32 else 6) & 1
+
+    def flushes_results(self, width: int) -> bool:
+        return not self.bits >> (5 if width == 32 else 7) & 1
+
+
+def _rounding(mode: Mode | None, width: int) -> int:
+    return NEAREST_EVEN if mode is None else mode.rounding(width)
+
+
+def _number(like: Bits, value: float) -> Bits:
+    return constant(like.width, float_bits(value, like.width))
+
+
+def _exponent(a: Bits) -> Bits:
+    format = ieee(a.width)
+    return a.extract(format.fraction_bits, format.exponent_bits).zext(32)
+
+
+def _scaled(a: Bits, power: int) -> Bits:
+    return floats.ldexp(a, constant(16, power))
+
+
+def _extreme(mode: Mode | None, a: Bits, b: Bits, greatest: bool) -> Bits:
+    if mode is None or mode.is_ieee:
+        return floats.extreme_ieee(a, b, greatest)
+    return floats.extreme_number(a, b, greatest)
+
+
+def fmed3(mode: Mode | None, a: Bits, b: Bits, c: Bits) -> Bits:
+    low, high = _extreme(mode, a, b, False), _extreme(mode, a, b, True)
+    has_nan = floats.is_nan(a) | floats.is_nan(b) | floats.is_nan(c)
+    return has_nan.select(_extreme(mode, low, c, False), _extreme(mode, low, _extreme(mode, high, c, False), True))
+
+
+def mad(mode: Mode | None, a: Bits, b: Bits, c: Bits) -> Bits:
+    rounding = _rounding(mode, a.width)
+    return floats.add(floats.flush(floats.mul(a, b, rounding)), c, rounding)
+
+
+def clamp(mode: Mode | None, a: Bits) -> Bits:
+    """To the range from 0 to 1."""
+    limited = a.smax(0).smin(ieee(a.width).one)
+    return floats.is_nan(a).select(0 if mode is None or mode.clamps_nan else a, limited)
+
+
+def fract(a: Bits) -> Bits:
+    rest = floats.sub(a, floats.round_to_integral(a, DOWN))
+    return floats.is_nan(rest).select(rest, rest.umin(ieee(a.width).one - 1))
+
+
+def _division_cases(denominator: Bits, numerator: Bits) -> tuple[Bits, Bits, Bits]:
+    """Whether the quotient is near the largest float, the reciprocal a denormal, and the quotient a denormal."""
+    format = ieee(denominator.width)
+    is_huge = (_exponent(numerator) - _exponent(denominator)).sge(96 if format.width == 32 else 768)
+    has_tiny_reciprocal = floats.absolute(denominator).ugt(2 * format.bias - 1 << format.fraction_bits)
+    return is_huge, has_tiny_reciprocal, _exponent(floats.div(numerator, denominator)).eq(0)
+
+
+def div_needs_scale(denominator: Bits, numerator: Bits) -> Bits:
+    is_huge, _, is_tiny = _division_cases(denominator, numerator)
+    return (is_huge | is_tiny) & ~floats.is_zero(denominator) & ~floats.is_zero(numerator)
+
+
+def div_scaled(a: Bits, denominator: Bits, numerator: Bits) -> Bits:
+    """`a`, which is one of the other two, scaled so that no step of a division meets a denormal."""
+    format = ieee(a.width)
+    is_huge, has_tiny_reciprocal, is_tiny = _division_cases(denominator, numerator)
+    up, down = _scaled(a, 2 * a.width), _scaled(a, -2 * a.width)
+    result = _exponent(numerator).ule(23 if a.width == 32 else 53).select(up, a)
+    result = is_tiny.select(a.eq(numerator).select(up, a), result)
+    result = has_tiny_reciprocal.select((is_tiny & a.ne(denominator)).select(a, down), result)
+    result = _exponent(denominator).eq(0).select(up, result)
+    result = is_huge.select(a.eq(denominator).select(up, a), result)
+    return (floats.is_zero(denominator) | floats.is_zero(numerator)).select(format.nan, result)
+
+
+def div_fmas(a: Bits, b: Bits, c: Bits, is_scaled: Bits) -> Bits:
+    """`a * b + c`, with div_scaled's scaling undone before the one rounding."""
+    plain, power = floats.fma(a, b, c), 2 * a.width
+    coarse = _scaled(c, -power)
+    rest = floats.fma(a, b, floats.sub(c, _scaled(coarse, power)))
+    tiny = floats.fma(rest, _number(a, 2.0**-power), coarse)
+    down = _exponent(coarse).ule(1).select(tiny, _scaled(plain, -power))
+    return is_scaled.select(_exponent(c).ugt(ieee(a.width).bias).select(_scaled(plain, power), down), plain)
+
+
+def div_fixup(quotient: Bits, denominator: Bits, numerator: Bits) -> Bits:
+    format = ieee(quotient.width)
+    is_zero = floats.is_infinite(denominator) | floats.is_zero(numerator)
+    is_infinite = floats.is_zero(denominator) | floats.is_infinite(numerator)
+    is_nan = floats.is_nan(denominator) | floats.is_nan(numerator) | (is_zero & is_infinite)
+    underflows = (_exponent(numerator) - _exponent(denominator)).slt(-format.bias - format.fraction_bits)
+    size = is_infinite.select(format.infinity, floats.absolute(quotient).umin(format.infinity))
+    size = (is_zero | underflows).select(0, size)
+    return is_nan.select(format.nan, floats.copysign(size, denominator ^ numerator))
+
+
+def _two_over_pi() -> int:
+    """Its first bits, by Machin's formula."""
+    unit = 1 << _TWO_OVER_PI_BITS + 64
+    pi = 0
+    for factor, inverse in ((16, 5), (-4, 239)):
+        power, odd = unit // inverse, 1
+        while power:
+            pi += factor * (power // odd) * (1 if odd & 2 == 0 else -1)
+            power, odd = power // inverse**2, odd + 2
+    return (2 * unit << _TWO_OVER_PI_BITS) // pi
+
+
+def trig_preop(a: Bits, segment: Bits) -> Bits:
+    """53 bits of 2/pi, from the place that matters for reducing `a`."""
+    exponent = _exponent(a)
+    shift = (segment & 31) * 53 + (exponent.umax(1077) - 1077)
+    digits = (constant(_TWO_OVER_PI_BITS, _two_over_pi()) << shift).high(53).zext(64)
+    scale = exponent.uge(1968).select(shift.like(128), 0) - 53 - shift
+    return floats.ldexp(floats.from_int(digits, ieee(64), False), scale)
+
+
+def cube(part: int, x: Bits, y: Bits, z: Bits) -> Bits:
+    """The face of a cube map, its two coordinates, or twice the major axis."""
+    size_x, size_y, size_z = floats.absolute(x), floats.absolute(y), floats.absolute(z)
+    below = [floats.compare(LESS, axis, _number(x, 0.0)) for axis in (x, y, z)]
+    choices = [
+        [below[n].select(_number(x, 2.0 * n + 1), _number(x, 2.0 * n)) for n in range(3)],
+        [below[0].select(z, floats.neg(z)), x, below[2].select(floats.neg(x), x)],
+        [floats.neg(y), below[1].select(floats.neg(z), z), floats.neg(y)],
+        [floats.add(axis, axis) for axis in (x, y, z)],
+    ][part]
+    z_leads = floats.compare(GREATER | EQUAL, size_z, size_x) & floats.compare(GREATER | EQUAL, size_z, size_y)
+    return z_leads.select(choices[2], floats.compare(GREATER | EQUAL, size_y, size_x).select(choices[1], choices[0]))
+
+
+def _normalized(a: Bits, least: float, scale: float) -> Bits:
+    limited = floats.extreme_number(floats.extreme_number(a, _number(a, least), True), _number(a, 1.0), False)
+    wide = floats.convert(floats.is_nan(a).select(0, limited), ieee(64))
+    return floats.to_int(floats.mul(wide, _number(wide, scale)), 32, True, NEAREST_EVEN).trunc(16)
+
+
+def permute_bytes(high: Bits, low: Bits, selectors: Bits) -> Bits:
+    both = low.split(8) + high.split(8)
+    choices = both + [both[n].sign().sext(8) for n in (1, 3, 5, 7)] + [constant(8, 0)]
+    return concat([pick(selector, choices, constant(8, 255)) for selector in selectors.split(8)])
+
+
+def sad(width: int, a: Bits, b: Bits, skips_zeros: bool = False) -> Bits:
+    total = constant(32, 0)
+    for x, y in zip(a.split(width), b.split(width), strict=True):
+        distance = x.umax(y) - x.umin(y)
+        total = total + (y.eq(0).select(0, distance) if skips_zeros else distance).zext(32)
+    return total
+
+
+def lerp(a: Bits, b: Bits, c: Bits) -> Bits:
+    triples = zip(a.split(8), b.split(8), c.split(8), strict=True)
+    return concat([(x.zext(16) + y.zext(16) + (z & 1).zext(16)).extract(1, 8) for x, y, z in triples])
+
+
+def quads(width: int, a: Bits) -> Bits:
+    """For each four bits, `width` bits that say whether any is set."""
+    return concat([quad.ne(0).sext(width) for quad in a.split(4)]).zext(a.width)
+
+
+def _hardware_field(selector: Bits, known: tuple[int, ...]) -> tuple[int, int, int]:
+    number = selector.number()
+    if number & 63 not in known:
+        raise Unsupported(f"hardware register {number & 63}")
+    return number & 63, number >> 6 & 31, ones((number >> 11) + 1)
+
+
+def read_hwreg(selector: Bits, mode: Bits) -> Bits:
+    register, low, mask = _hardware_field(selector, (_MODE_REGISTER, _MEMORY_BASES_REGISTER))
+    return (mode if register == _MODE_REGISTER else mode.like(SHARED_APERTURE | PRIVATE_APERTURE >> 16)) >> low & mask
+
+
+def write_hwreg(selector: Bits, mode: Bits, value: Bits) -> Bits:
+    _, low, mask = _hardware_field(selector, (_MODE_REGISTER,))
+    return mode & ~(mask << low) | (value & mask) << low
+
+
+VOCABULARY: Final = Vocabulary(
+    {
+        "sll": lambda a, b: a << (b & a.width - 1),
+        "srl": lambda a, b: a >> (b & a.width - 1),
+        "sra": lambda a, b: a.ashr(b & a.width - 1),
+        "ffbh": lambda a: a.eq(0).select(-1, a.ctlz().resize(32)),
+        "ffbl": lambda a: a.eq(0).select(-1, a.cttz().resize(32)),
+        "umad_sat": lambda a, b, c: (a.zext(32) * b.zext(32) + c.zext(32)).umin(0xFFFF).trunc(16),
+        "smad_sat": lambda a, b, c: (a.sext(32) * b.sext(32) + c.sext(32)).smin(0x7FFF).smax(-0x8000).trunc(16),
+        "legacy_mul": lambda a, b: (floats.is_zero(a) | floats.is_zero(b)).select(0, floats.mul(a, b)),
+        "snorm": lambda a: _normalized(a, -1.0, 32767.0),
+        "unorm": lambda a: _normalized(a, 0.0, 65535.0),
+        "masked_sad": lambda a, b: sad(8, a, b, True),
+        "sad": sad,
+        "lerp": lerp,
+        "quads": quads,
+        "permute_bytes": permute_bytes,
+        "fract": fract,
+        "cube": cube,
+        "trig_preop": trig_preop,
+        "div_scaled": div_scaled,
+        "div_needs_scale": div_needs_scale,
+        "div_fmas": div_fmas,
+        "div_fixup": div_fixup,
+        "read_hwreg": read_hwreg,
+        "write_hwreg": write_hwreg,
+    },
+    {
+        "fadd": lambda mode, a, b: floats.add(a, b, _rounding(mode, a.width)),
+        "fmul": lambda mode, a, b: floats.mul(a, b, _rounding(mode, a.width)),
+        "fma": lambda mode, a, b, c: floats.fma(a, b, c, _rounding(mode, a.width)),
+        "fconvert": lambda mode, width, a: floats.convert(a, ieee(width), _rounding(mode, width)),
+        "fmin": lambda mode, a, b: _extreme(mode, a, b, False),
+        "fmax": lambda mode, a, b: _extreme(mode, a, b, True),
+        "fmed3": fmed3,
+        "mad": mad,
+        "clamp": clamp,
+    },
+)
