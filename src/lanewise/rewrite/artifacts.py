@@ -159,6 +159,8 @@ class Regrouper(Builder):
             return None
         if inst.op is op.ZEXT and not origin.type.is_vector and start >= inst.args[0].type.size:
             return self.splat(type, 0)
+        if inst.op is op.ANYEXT and type is scalar(size) and not origin.type.is_vector:
+            return self._extended_rest(inst.args[0], start, type)
         if inst.op is op.SPLAT_VECTOR and type.is_vector and type.element is origin.type.element:
             can = not start % type.bits and self.can_make(op.SPLAT_VECTOR, type, type.element)
             return self.value(op.SPLAT_VECTOR, type, inst.args.copy()) if can else None
@@ -169,6 +171,14 @@ class Regrouper(Builder):
         if start % part.size or size % part.size or opcode is None or not self.can_make(opcode, type, part):
             return None
         return self.value(opcode, type, inst.args[start // part.size : (start + size) // part.size])
+
+    def _extended_rest(self, source: Value, start: int, type: Type) -> Value | None:
+        """The bits of `source` from `start` on, if they are fewer than `type` has."""
+        if not 0 < source.type.size - start < type.size:
+            return None
+        rest = scalar(source.type.size - start)
+        found = self.find_part(source, start, rest) if self.can_make(op.ANYEXT, type, rest) else None
+        return None if found is None else self.value(op.ANYEXT, type, [found])
 
     def _divide(self, origin: Value, start: int, type: Type) -> Value | None:
         """Take the part from a value that is smaller than the one asked about."""

@@ -68,7 +68,13 @@ class Simplifier(Regrouper):
                 return found
         key = (opcode, inst.imm, inst.info, inst.flags, inst.defs[0].type if inst.defs else None, *inst.args)
         twin = self.seen.get(key)
-        if twin is not None and twin is not inst and twin.block is self.block and _same(twin, inst):
+        if (
+            twin is not None
+            and twin is not inst
+            and twin is not self.before
+            and twin.block is self.block
+            and _same(twin, inst)
+        ):
             return twin.defs
         self.seen[key] = inst
         return None
@@ -139,6 +145,8 @@ class Simplifier(Regrouper):
 
     def _resize(self, opcode: Opcode, type: Type, source: Value) -> Value | None:
         number, inner, bits = source.constant, source.inst, source.type.bits
+        if source.type is type:  # a rule that is generic over widths may ask for this
+            return source
         if number is not None:
             return self.splat(
                 type, signed(number, bits) if opcode is op.SEXT or (opcode is op.ANYEXT and bits > 1) else number

@@ -1,0 +1,311 @@
+"""Floats: promotion to a wider format, and the lowerings that depend on a format's layout.
+
+Rounding twice can differ from rounding once. It cannot if the first rounding is *to odd*: truncate, and set the last
+bit if anything was lost.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.known_bits import active_bits, sign_bits
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import DISJOINT, EQ, FAST_MATH, FLOAT_PREDICATES, NE, NNAN, SLT, ULT
+from lanewise.ir.types import BF16, S32, Type
+from lanewise.legalize.control import Loop
+from lanewise.legalize.legalizer import Legalizer
+from lanewise.legalize.table import indexed_types, type_indices
+from lanewise.support.floats import float_bits
+from lanewise.support.hints import Final
+from lanewise.support.integers import next_power_of_two, ones, signed
+
+BIT_OPERATIONS: Final = frozenset((op.FNEG, op.FABS, op.FCOPYSIGN, op.IS_FPCLASS))
+FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52, 128: 112}
+
+
+def fraction_bits(type: Type) -> int:
+    return 7 if type.is_bfloat else FRACTION_BITS[type.bits]
+
+
+def exponent_bias(type: Type) -> int:
+    return ones(type.bits - fraction_bits(type) - 2)
+
+
+def number(b: Legalizer, type: Type, value: float) -> Value:
+    return b.constant(type, float_bits(value, type.bits, type.is_bfloat), True)
+
+
+def compare(b: Legalizer, predicate: str, left: Value, right: Value) -> Value:
+    return b.fcmp(FLOAT_PREDICATES[predicate], left, right)
+
+
+def _bits_of(b: Legalizer, value: Value) -> Value:
+    return b.cast(value, value.type.with_bits(value.type.bits))
+
+
+def _extended(b: Legalizer, value: Value, bits: int) -> Value:
+    return b.value(op.FPEXT, value.type.with_bits(bits), [value])
+
+
+def promote(b: Legalizer, inst: Inst, index: int, bits: int) -> list[Value] | None:
+    opcode, narrow, flags = inst.op, indexed_types(inst)[index], inst.flags & FAST_MATH
+    if opcode in BIT_OPERATIONS or opcode is op.FMAD or opcode is op.FMULADD:
+        return None
+    if opcode is op.FPTRUNC:
+        return _truncate(b, inst)
+    if opcode is op.FMA:
+        return [_fused_in_wider(b, inst, 64 if narrow.is_bfloat else bits)]
+    if opcode is op.FPEXT and inst.defs[0].type.bits <= bits:
+        return None
+    results, operands = type_indices(inst)
+    args = [_extended(b, value, bits) if operands[at] == index else value for at, value in enumerate(inst.args)]
+    if narrow.is_bfloat and (opcode is op.SITOFP or opcode is op.UITOFP):
+        args = [_exactly_convertible(b, args[0], opcode is op.SITOFP)]
+    types = [narrow.with_bits(bits) if results[at] == index else value.type for at, value in enumerate(inst.defs)]
+    wide = b.again(inst, types, args, flags)
+    return [
+        b.value(op.FPTRUNC, narrow, [one], flags=flags) if results[at] == index else one for at, one in enumerate(wide)
+    ]
+
+
+def _fused_in_wider(b: Legalizer, inst: Inst, bits: int) -> Value:
+    """The product is exact there. The sum is rounded to odd, with its error found by Knuth's two-sum."""
+    x, y, addend = [_extended(b, value, bits) for value in inst.args]
+    product = b.binary(op.FMUL, x, y)
+    total = b.binary(op.FADD, product, addend)
+    share = b.binary(op.FSUB, total, product)
+    error = b.binary(
+        op.FADD, b.binary(op.FSUB, product, b.binary(op.FSUB, total, share)), b.binary(op.FSUB, addend, share)
+    )
+    truncated = b.binary(op.ADD, total, b.binary(op.ASHR, b.binary(op.XOR, total, error), bits - 1))
+    odd = b.select(compare(b, "one", error, number(b, total.type, 0.0)), b.binary(op.OR, truncated, 1), total)
+    return b.value(op.FPTRUNC, inst.defs[0].type, [odd])
+
+
+def _exactly_convertible(b: Legalizer, value: Value, is_signed: bool) -> Value:
+    """The integer, rounded to odd at a place that leaves a single enough digits."""
+    bits = value.type.bits
+    if (bits - sign_bits(value) if is_signed else active_bits(value)) <= 24:
+        return value
+    magnitude = b.binary(op.XOR, value, b.binary(op.ASHR, value, bits - 1)) if is_signed else value
+    zeros = b.unary(op.CTLZ_ZERO_UNDEF, b.binary(op.OR, magnitude, 1))
+    lost = b.binary(op.LSHR, b.constant(value.type, ones(bits - 23)), zeros)
+    sticky = b.binary(op.ADD, b.binary(op.AND, value, lost), lost)
+    return b.binary(op.AND, b.binary(op.OR, value, sticky), b.binary(op.XOR, lost, -1))
+
+
+def _extend(b: Legalizer, inst: Inst) -> list[Value] | None:
+    source, type = inst.args[0], inst.defs[0].type
+    if type.bits > 32 > source.type.bits:
+        return [_extended(b, _extended(b, source, 32), type.bits)]
+    return [b.binary(op.SHL, b.resize(_bits_of(b, source), 32), 16)] if source.type.is_bfloat else None
+
+
+def _truncate(b: Legalizer, inst: Inst) -> list[Value] | None:
+    source, type = inst.args[0], inst.defs[0].type
+    if source.type.bits > 32 > type.bits:
+        single = b.value(op.FPTRUNC, type.with_bits(32), [source])
+        back = _extended(b, single, source.type.bits)
+        grew = compare(b, "ogt", b.unary(op.FABS, back), b.unary(op.FABS, source))
+        truncated = b.binary(op.SUB, single, b.resize(grew, 32, op.ZEXT))
+        odd = b.binary(op.OR, truncated, b.resize(compare(b, "one", back, source), 32, op.ZEXT))
+        return [b.value(op.FPTRUNC, type, [odd])]
+    if not type.is_bfloat:
+        return None
+    is_odd = b.binary(op.AND, b.binary(op.LSHR, source, 16), 1)
+    rounded = b.binary(op.ADD, b.binary(op.ADD, is_odd, source), 0x7FFF)
+    if not inst.flags & NNAN:
+        rounded = b.select(compare(b, "uno", source, source), b.binary(op.OR, source, 1 << 22), rounded)
+    return [b.cast(b.resize(b.binary(op.LSHR, rounded, 16), 16), type.with_element(BF16))]
+
+
+def _change_sign_bit(b: Legalizer, inst: Inst) -> list[Value] | None:
+    type, value = inst.defs[0].type, _bits_of(b, inst.args[0])
+    sign = 1 << type.bits - 1
+    result = b.binary(op.XOR, value, sign) if inst.op is op.FNEG else b.binary(op.AND, value, sign - 1)
+    if inst.op is op.FCOPYSIGN:
+        other = _bits_of(b, inst.args[1])
+        gap = other.type.bits - type.bits
+        other = b.binary(op.SHL, b.resize(b.binary(op.LSHR, other, max(gap, 0)), type.bits), max(-gap, 0))
+        result = b.binary(op.OR, result, b.binary(op.AND, other, sign), DISJOINT)
+    return [b.cast(result, type)]
+
+
+def _classify_by_ranges(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """As integers, the classes of each sign lie in order: zero, denormal, normal, infinite, signaling and quiet NaN."""
+    type, value, mask = inst.args[0].type, _bits_of(b, inst.args[0]), inst.imm
+    sign, normal = 1 << type.bits - 1, 1 << fraction_bits(type)
+    infinity = sign - normal
+    starts = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2]
+    wanted = [mask >> bit & 1 for bit in (6, 7, 8, 9, 0, 1)]
+    negative = [mask >> bit & 1 for bit in (5, 4, 3, 2, 0, 1)]
+    if wanted == negative:
+        value, starts = b.binary(op.AND, value, sign - 1), [*starts, sign]
+    else:
+        wanted, starts = wanted + negative, [*starts, *[sign + start for start in starts], 2 * sign]
+    result, low = b.constant(type.with_bits(1), int(all(wanted))), 0
+    for at, is_wanted in enumerate(wanted if not all(wanted) else []):
+        if not is_wanted:
+            low = starts[at + 1]
+        elif at + 1 == len(wanted) or not wanted[at + 1]:
+            result = b.binary(op.OR, result, _in_range(b, value, low, starts[at + 1], starts[-1]))
+    return [b.resize(result, inst.defs[0].type.bits, op.ZEXT)]
+
+
+def _in_range(b: Legalizer, value: Value, low: int, end: int, limit: int) -> Value:
+    if end == low + 1:
+        return b.icmp(EQ, value, low)
+    if end == limit:
+        return b.icmp(ULT, b.constant(value.type, low - 1), value)
+    return b.icmp(ULT, b.binary(op.SUB, value, low), end - low)
+
+
+def _clear_fraction(b: Legalizer, inst: Inst) -> list[Value] | None:
+    value, type = inst.args[0], inst.defs[0].type
+    fraction, width = fraction_bits(type), min(type.bits, 32)
+    top = b.resize(b.binary(op.LSHR, value, type.bits - width), width)
+    field = b.binary(op.AND, b.binary(op.LSHR, top, fraction + width - type.bits), ones(type.bits - fraction - 1))
+    exponent = b.binary(op.SUB, field, exponent_bias(type))
+    kept = b.binary(op.ASHR, b.constant(type, -1 << fraction), b.binary(op.UMIN, exponent, fraction))
+    return [b.binary(op.AND, value, b.select(b.icmp(SLT, exponent, 0), b.constant(type, 1 << type.bits - 1), kept))]
+
+
+def _saturate_by_selects(b: Legalizer, inst: Inst) -> list[Value] | None:
+    value, type = inst.args[0], inst.defs[0].type
+    is_signed = inst.op is op.FPTOSI_SAT
+    digits = type.bits - int(is_signed)
+    bound = 2.0**digits if digits <= exponent_bias(value.type) else float("inf")
+    result = b.value(op.FPTOSI if is_signed else op.FPTOUI, type, [value])
+    result = b.select(compare(b, "oge", value, number(b, value.type, bound)), b.constant(type, ones(digits)), result)
+    if is_signed:
+        result = b.select(compare(b, "ogt", value, number(b, value.type, -bound)), result, 1 << digits)
+    return [
+        b.select(
+            compare(b, "ord" if is_signed else "ogt", value, value if is_signed else number(b, value.type, 0.0)),
+            result,
+            0,
+        )
+    ]
+
+
+def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """A float to an integer twice as wide as the target converts to. Both halves of a magnitude are exact."""
+    value, type = inst.args[0], inst.defs[0].type
+    real = value.type
+    if type.is_vector or real.bits not in (32, 64) or type.bits <= 32:
+        return None
+    half = type.with_bits(next_power_of_two(type.bits) // 2)
+    whole = type.with_bits(2 * half.bits)
+    if half.bits > exponent_bias(real):
+        return _convert_low_half(b, inst, half)
+    # A double holds the low half of a negative number too, if that has 32 bits.
+    by_magnitude = inst.op is op.FPTOSI and half.bits > fraction_bits(real)
+    integral = b.unary(op.INTRINSIC_TRUNC, value)
+    if by_magnitude:
+        integral = b.unary(op.FABS, integral)
+    high = b.unary(op.FFLOOR, b.binary(op.FMUL, integral, number(b, real, 2.0**-half.bits)))
+    low = b.value(op.FMA, real, [high, number(b, real, -(2.0**half.bits)), integral])
+    convert = op.FPTOUI if by_magnitude else inst.op
+    result = b.join(whole, [b.value(op.FPTOUI, half, [low]), b.value(convert, half, [high])])
+    return [b.resize(_with_sign_of(b, result, value) if by_magnitude else result, type.bits)]
+
+
+def _convert_low_half(b: Legalizer, inst: Inst, half: Type) -> list[Value]:
+    """No finite number of the format reaches the upper half."""
+    value = inst.args[0]
+    magnitude = b.resize(b.value(op.FPTOUI, half, [b.unary(op.FABS, value)]), inst.defs[0].type.bits, op.ZEXT)
+    return [_with_sign_of(b, magnitude, value) if inst.op is op.FPTOSI else magnitude]
+
+
+def _with_sign_of(b: Legalizer, magnitude: Value, value: Value) -> Value:
+    top = b.resize(b.binary(op.LSHR, value, value.type.bits - 32), 32)
+    words = -(-magnitude.type.bits // 32)
+    sign = b.resize(b.join(S32.with_bits(32 * words), [b.binary(op.ASHR, top, 31)] * words), magnitude.type.bits)
+    return b.binary(op.SUB, b.binary(op.XOR, magnitude, sign), sign)
+
+
+def _convert_leading_digits(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """An integer wider than the target converts from: round its leading digits to odd, convert them, and scale."""
+    value, type = inst.args[0], inst.defs[0].type
+    bits = value.type.bits
+    if type.is_vector or type.bits not in (32, 64) or bits <= 32:
+        return None
+    if bits == type.bits:
+        low, high = b.split(value, S32)
+        return [
+            b.value(
+                op.FMA,
+                type,
+                [b.value(inst.op, type, [high]), number(b, type, 2.0**32), b.value(op.UITOFP, type, [low])],
+            )
+        ]
+    rest = bits - type.bits
+    if rest < 0:
+        return None
+    if inst.op is op.SITOFP:
+        changes = b.binary(op.XOR, value, b.binary(op.SHL, value, 1))
+    else:
+        changes = value
+    spare = (
+        b.value(op.CTLZ, S32, [b.resize(b.binary(op.LSHR, changes, type.bits), rest)]) if rest == type.bits else None
+    )
+    if spare is None:
+        spare = b.binary(op.UMIN, b.value(op.CTLZ, S32, [changes]), rest)
+    shifted = b.binary(op.SHL, value, spare)
+    sticky = b.resize(b.icmp(NE, b.resize(shifted, rest), 0), type.bits, op.ZEXT)
+    leading = b.binary(op.OR, b.resize(b.binary(op.LSHR, shifted, rest), type.bits), sticky)
+    return [
+        b.value(op.FLDEXP, type, [b.value(inst.op, type, [leading]), b.binary(op.SUB, b.constant(S32, rest), spare)])
+    ]
+
+
+def _subtract_multiples(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """The exact remainder: take away the largest multiple of the divisor by a power of two, while any fits."""
+    type = inst.defs[0].type
+    if type.is_vector or type.bits not in (32, 64):
+        return None
+    dividend, divisor = [b.unary(op.FABS, value) for value in inst.args]
+    is_finite = compare(b, "olt", dividend, number(b, type, float("inf")))
+    is_defined = b.binary(op.AND, is_finite, compare(b, "ogt", divisor, number(b, type, 0.0)))
+    digits = b.emit(op.FFREXP, [type, S32], [divisor])[0]
+    loop = Loop(b, [b.select(is_defined, dividend, number(b, type, float("nan")))])
+    rest = loop.values[0]
+    rest_digits, exponent = b.emit(op.FFREXP, [type, S32], [rest])
+    exponent = b.binary(op.SUB, exponent, b.resize(compare(b, "olt", rest_digits, digits), 32, op.ZEXT))
+    smaller = b.binary(op.FSUB, rest, b.value(op.FLDEXP, type, [digits, exponent]))
+    rest = b.select(compare(b, "oge", rest, divisor), smaller, rest)
+    loop.repeat_while(compare(b, "oge", rest, divisor), [rest])
+    return [b.binary(op.FCOPYSIGN, rest, inst.args[0])]
+
+
+def _power_by_squaring(b: Legalizer, inst: Inst) -> list[Value] | None:
+    base, exponent = inst.args
+    one = number(b, base.type, 1.0)
+    if exponent.constant is None:
+        power = b.binary(op.FPOW, b.unary(op.FABS, base), b.value(op.SITOFP, base.type, [exponent]), inst.flags)
+        return [b.select(b.resize(exponent, 1), b.binary(op.FCOPYSIGN, power, base), power)]
+    count = signed(exponent.constant, exponent.type.bits)
+    result = base if count else one
+    for digit in bin(abs(count))[3:]:
+        result = b.binary(op.FMUL, result, result, inst.flags)
+        if digit == "1":
+            result = b.binary(op.FMUL, result, base, inst.flags)
+    return [b.binary(op.FDIV, one, result, inst.flags) if count < 0 else result]
+
+
+LOWERINGS: Final = {
+    op.FPEXT: _extend,
+    op.FPTRUNC: _truncate,
+    op.FNEG: _change_sign_bit,
+    op.FABS: _change_sign_bit,
+    op.FCOPYSIGN: _change_sign_bit,
+    op.IS_FPCLASS: _classify_by_ranges,
+    op.INTRINSIC_TRUNC: _clear_fraction,
+    op.FPTOSI_SAT: _saturate_by_selects,
+    op.FPTOUI_SAT: _saturate_by_selects,
+    op.FPTOSI: _convert_halves,
+    op.FPTOUI: _convert_halves,
+    op.SITOFP: _convert_leading_digits,
+    op.UITOFP: _convert_leading_digits,
+    op.FREM: _subtract_multiples,
+    op.FPOWI: _power_by_squaring,
+}
