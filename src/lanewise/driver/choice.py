@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from lanewise.support.errors import UsageError, suggestion
 from lanewise.support.hints import Final
+from lanewise.support.source import Source
+from lanewise.syntax.reading import sniff_triple
 from lanewise.targets.target import Options, Target
 
 ARCHITECTURES: Final = ["amdgcn", "riscv32", "riscv64"]
@@ -24,6 +26,14 @@ def make_target(options: Options) -> Target:
         raise UsageError("no target is given, and the input has no target triple")
     hint = suggestion(architecture, ARCHITECTURES) or f"; there are {', '.join(ARCHITECTURES)}"
     raise UsageError(f"unknown architecture '{architecture}'{hint}")
+
+
+def likely_triple(source: Source) -> str:
+    """For IR that is only interpreted, and needs no more than pointer sizes and the names of intrinsics."""
+    triple = sniff_triple(source)
+    if triple.partition("-")[0] in ARCHITECTURES:
+        return triple
+    return "amdgcn-amd-amdhsa" if "amdgpu_" in source.text or "llvm.amdgcn." in source.text else "riscv64"
 
 
 def options_named(name: str | None) -> Options:

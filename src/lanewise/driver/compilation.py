@@ -25,12 +25,10 @@ class Compilation:
         self.options = options
         self.errors: list[Error] = []
         self.observer: Observer | None = None  # sees each function after each pass
+        self.is_legalized = False
         options.triple = options.triple or sniff_triple(source)
         self.target = make_target(options)
-        try:
-            self.module = parse(source, self.target.dialect)
-        except Error as error:
-            raise source.locate(error) from None
+        self.module = parse(source, self.target.dialect)
 
     def run(self, only: list[str] | None = None, stop_after: str = "") -> None:
         """Run every pass, or those named in `only`, or those up to `stop_after`."""
@@ -54,6 +52,7 @@ class Compilation:
             self._observe(name, function)
             for step in passes:
                 name = step.name
+                self.is_legalized = self.is_legalized or name == "legalizer"
                 step.run(function)
                 self._observe(name, function)
         except UsageError:
@@ -89,7 +88,7 @@ class Compilation:
             raise self._placed(error) from None
         from lanewise.syntax.printer import print_module
 
-        return print_module(self.module).encode(errors="surrogateescape")
+        return print_module(self.module, self.is_legalized).encode(errors="surrogateescape")
 
 
 def _chosen(passes: list[Pass], only: list[str] | None, stop_after: str) -> list[Pass]:

@@ -90,6 +90,11 @@ class Inst:
         for value in defs:
             value.inst = self
 
+    def summary(self) -> str:
+        """The opcode and its types, for messages."""
+        results, operands = (", ".join([value.type.text for value in part]) for part in (self.defs, self.args))
+        return f"{self.op.name}({operands})" + (f" -> {results}" if results else "")
+
     def memory(self) -> Memory:
         info = self.info
         assert isinstance(info, Memory)

@@ -1,0 +1,137 @@
+"""Compile IR, load code objects, and run either in a simulator."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lanewise.driver.choice import options_named
+from lanewise.driver.compilation import Compilation
+from lanewise.driver.inputs import read_input
+from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.limits import MAX_FILE_BYTES
+from lanewise.support.source import Source
+from lanewise.targets.target import Options
+
+if TYPE_CHECKING:
+    from lanewise.simulate.gcn.code_object import CodeObject as Loaded
+
+Extent = int | Sequence[int]
+
+
+class CodeObject:
+    """GCN kernels, ready to run in the simulator. `lanewise.load` makes one."""
+
+    def __init__(self, data: bytes) -> None:
+        from lanewise.simulate.gcn.code_object import load
+
+        self._loaded: Loaded = load(data)
+
+    def launch(
+        self,
+        name: str,
+        groups: Extent = 1,
+        group_size: Extent = 1,
+        args: Sequence[Any] = (),
+        *,
+        max_steps: int | None = None,
+    ) -> None:
+        """Run a kernel. `groups` counts work-groups. Arrays in `args` are changed in place."""
+        self._loaded.launch(name, _three(groups), _three(group_size), list(args), max_steps)
+
+
+class Program:
+    """A compiled module. `lanewise.compile` makes one."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self._compilation = compilation
+        self._is_gcn = compilation.options.triple.startswith("amdgcn")
+        self._functions = {name: one for name, one in compilation.module.functions.items() if one.blocks}
+
+    @cached_property
+    def assembly(self) -> str:
+        return self._compilation.output("asm").decode(errors="surrogateescape")
+
+    @cached_property
+    def object(self) -> bytes:
+        """For GCN a code object that loads without a linker; for RISC-V a relocatable ELF file."""
+        return self._compilation.output("loadable" if self._is_gcn else "obj")
+
+    @cached_property
+    def stats(self) -> dict[str, dict[str, int]]:
+        """For each function, its `instructions` and the target's own figures."""
+        return {name: self._compilation.target.statistics(function) for name, function in self._functions.items()}
+
+    @cached_property
+    def _code_object(self) -> CodeObject:
+        return CodeObject(self.object)
+
+    def launch(
+        self,
+        name: str,
+        groups: Extent = 1,
+        group_size: Extent = 1,
+        args: Sequence[Any] = (),
+        *,
+        max_steps: int | None = None,
+    ) -> None:
+        """As `CodeObject.launch`."""
+        if not self._is_gcn:
+            raise UsageError("only GCN programs have kernels to launch; use `call`")
+        self._code_object.launch(name, groups, group_size, args, max_steps=max_steps)
+
+    def call(self, name: str, *args: Any, vlen: int = 128, max_steps: int | None = None) -> Any:
+        """Run a RISC-V function in the simulator, and return its result."""
+        if self._is_gcn:
+            raise UsageError("GCN code is run through a kernel; use `launch`")
+        if name not in self._functions:
+            raise UsageError(f"no function is named '{name}'{suggestion(name, list(self._functions))}")
+        from lanewise.simulate.riscv.calls import call
+
+        return call(self.object, self._functions[name], list(args), vlen, max_steps)
+
+
+def compile(ir: object, target: str | None = None) -> Program:
+    """Compile text, a path, or anything whose `str()` is IR. Without a `target`, the module's own holds."""
+    options = options_named(target)
+    compilation = Compilation(source_of(ir, options), options)
+    compilation.run()
+    if compilation.errors:
+        raise compilation.errors[0]
+    return Program(compilation)
+
+
+def load(path: str | os.PathLike[str] | bytes) -> CodeObject:
+    """Open an HSA code object made by any compiler: a file, or its bytes."""
+    if isinstance(path, bytes):
+        return CodeObject(path)
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise Error(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        return CodeObject(data)
+    except (OSError, Error) as cause:
+        error = cause if isinstance(cause, Error) else Error(f"cannot read the file: {cause.strerror}")
+        error.path = os.fspath(path)
+        raise error from None
+
+
+def source_of(ir: object, options: Options) -> Source:
+    if isinstance(ir, os.PathLike):
+        return read_input(os.fsdecode(ir), options)
+    text = ir.decode(errors="surrogateescape") if isinstance(ir, bytes) else str(ir)
+    if "\n" not in text and text.endswith((".ll", ".mir", ".bc", ".c", ".cl")) and not text.startswith(";"):
+        raise UsageError(f"a string is IR, not a file's name; pass pathlib.Path({text!r})")
+    return Source(text)
+
+
+def _three(extent: Extent) -> tuple[int, int, int]:
+    sizes = list(extent) if hasattr(extent, "__iter__") else [extent]
+    if not 1 <= len(sizes) <= 3 or not all(hasattr(size, "__index__") for size in sizes):
+        raise UsageError(f"an extent is one to three integers, not {extent!r}")
+    x, y, z = [*map(int, sizes), 1, 1][:3]
+    return x, y, z

@@ -1,0 +1,118 @@
+"""Run a function or kernel in a simulator, or in the interpreter."""
+
+from __future__ import annotations
+
+import io
+import os
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lanewise.api.programs import Program, load
+from lanewise.cli import values
+from lanewise.cli.process import write_output
+from lanewise.driver.choice import likely_triple, options_named
+from lanewise.driver.compilation import Compilation
+from lanewise.driver.inputs import read_input
+from lanewise.interpret import calls
+from lanewise.ir.code import Function
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.integers import is_power_of_two
+
+Runner = Callable[[list[Any]], Any]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf$|nan$)")  # argparse takes -inf and -1e3 for options
+    parser.add_argument("file", help=".ll, .bc, .c or .cl; or a code object, .hsaco")
+    parser.add_argument("function")
+    parser.add_argument("values", nargs="*", metavar="ARGUMENT", help=values.HELP)
+    parser.add_argument("--target", help="compile for this, and simulate (default: interpret the IR)")
+    parser.add_argument("--groups", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="work-groups (default: 1)")
+    parser.add_argument("--group-size", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="(default: 1)")
+    parser.add_argument("--vlen", type=_vlen, default=128, help="bits in a RISC-V vector register (default: 128)")
+    parser.add_argument("--max-steps", type=int, metavar="N", help="raise the limit that ends an endless loop")
+    parser.add_argument("--save", metavar="DIR", help="write each array that changed to DIR/NAME.npy")
+
+
+def _extent(text: str) -> list[int]:
+    if not re.fullmatch(r"\d+([,x]\d+){0,2}", text):
+        raise ArgumentTypeError("takes one to three numbers, as in 16,16")
+    return [int(size) for size in re.split("[,x]", text)]
+
+
+def _vlen(text: str) -> int:
+    if not text.isdigit() or not is_power_of_two(int(text)) or not 64 <= int(text) <= 65536:
+        raise ArgumentTypeError("takes a power of two from 64 to 65536")
+    return int(text)
+
+
+def run(arguments: Namespace) -> int:
+    words = arguments.values
+    if arguments.file.endswith(".hsaco"):
+        runner: Runner = partial(_launch, load(arguments.file).launch, arguments)
+        named = {str(number): values.parse_value(word) for number, word in enumerate(words)}
+    else:
+        function, runner = _from_source(arguments)
+        parameters = function.signature.parameters
+        if len(words) != len(parameters):
+            raise UsageError(f"'{function.name}' takes {len(parameters)} arguments, and {len(words)} are given")
+        pairs = enumerate(zip(words, parameters, strict=True))
+        named = {one.name or str(number): values.parse_value(word, one) for number, (word, one) in pairs}
+    before = {name: value.tobytes() for name, value in named.items() if isinstance(value, np.ndarray)}
+    result = runner(list(named.values()))
+    if result is not None:
+        print(*map(_shown, result if isinstance(result, tuple) else [result]), sep="\n")
+    for name, data in before.items():
+        if named[name].tobytes() != data:
+            print(f"{name} = {_shown(named[name])}")
+            if arguments.save:
+                _save(named[name], arguments.save, name)
+    return 0
+
+
+def _from_source(arguments: Namespace) -> tuple[Function, Runner]:
+    name, steps, options = arguments.function, arguments.max_steps, options_named(arguments.target)
+    source = read_input(arguments.file, options)
+    options.triple = options.triple or likely_triple(source)
+    compilation = Compilation(source, options)
+    module = compilation.module
+    defined = [one.name for one in module.functions.values() if one.blocks or one.error]
+    if name not in defined:
+        raise UsageError(f"no function is named '{name}'{suggestion(name, defined)}")
+    function = module.functions[name]
+    is_kernel = function.signature.convention in ("amdgpu_kernel", "spir_kernel")
+    if not arguments.target:
+        if is_kernel:
+            return function, partial(_launch, partial(calls.launch, module), arguments)
+        return function, lambda args: calls.call(module, name, args, arguments.vlen // 64, steps)
+    compilation.run()
+    if compilation.errors:
+        raise function.error or compilation.errors[0]
+    program = Program(compilation)
+    if is_kernel:
+        return function, partial(_launch, program.launch, arguments)
+    if options.triple.startswith("amdgcn"):
+        raise UsageError(f"'{name}' is not a kernel; without --target, the interpreter can run it")
+    return function, lambda args: program.call(name, *args, vlen=arguments.vlen, max_steps=steps)
+
+
+def _launch(launch: Callable[..., None], arguments: Namespace, args: list[Any]) -> None:
+    launch(arguments.function, arguments.groups, arguments.group_size, args, max_steps=arguments.max_steps)
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return np.array2string(value, separator=", ", max_line_width=120, formatter={"all": str})
+    return str(value)
+
+
+def _save(array: Any, folder: str, name: str) -> None:
+    os.makedirs(folder, exist_ok=True)
+    data = io.BytesIO()
+    np.save(data, array)
+    write_output(os.path.join(folder, re.sub(r"[^\w.-]", "_", name) + ".npy"), data.getvalue())

@@ -1,0 +1,1 @@
+"""`lanewise explain`: a page that shows a function pass by pass."""
