@@ -12,7 +12,7 @@ from lanewise.support.errors import Unsupported
 
 def _vocabulary(o: Operation) -> Vocabulary:
     if o.inst.op.name.startswith(("G_AMDGPU_", "llvm.amdgcn.")):
-        from lanewise.targets.gcn.isa.vocabulary import VOCABULARY
+        from lanewise.targets.gcn.isa.words import VOCABULARY
 
         return VOCABULARY
     return SHARED

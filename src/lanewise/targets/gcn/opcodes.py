@@ -68,7 +68,7 @@ FREXP_MANT: Final = _intrinsic("frexp.mant", "0:0", _FLOAT, "(frexp_mant a)")
 FREXP_EXP: Final = _intrinsic(
     "frexp.exp", "0:1", _FLOAT, "(select (fcmp.olt (fabs a) inf) (sext:result (frexp_exp a)) 0)"
 )
-CLASS: Final = _intrinsic("class", "0:12", _FLOAT, "(class a b)")
+CLASS: Final = _intrinsic("class", "0:12", _FLOAT, "(is_fpclass a b)")
 FMUL_LEGACY: Final = _intrinsic(
     "fmul.legacy", "0:00", _FLOAT | COMMUTES, "(select (or (is_zero a) (is_zero b)) 0 (fmul a b))"
 )
@@ -82,7 +82,7 @@ DIV_SCALE: Final = _intrinsic(
     "div.scale",
     "01:002",
     _FLOAT,
-    "(let x (select (bit:0 c) a b) (results (div_scale x b a) (div_scale_flag x b a)))",
+    "(let x (select (bit:0 c) a b) (results (div_scaled x b a) (div_needs_scale b a)))",
 )
 DIV_FMAS: Final = _intrinsic("div.fmas", "0:0001", _FLOAT, "(div_fmas a b c d)")
 DIV_FIXUP: Final = _intrinsic("div.fixup", "0:000", _FLOAT, "(div_fixup a b c)")  # quotient, denominator, numerator
@@ -102,7 +102,7 @@ MUL_I24: Final = _intrinsic(
 MULHI_U24: Final = _intrinsic("mulhi.u24", "0:00", LANEWISE | COMMUTES, "(umulh (zext_inreg:24 a) (zext_inreg:24 b))")
 MULHI_I24: Final = _intrinsic("mulhi.i24", "0:00", LANEWISE | COMMUTES, "(smulh (sext_inreg:24 a) (sext_inreg:24 b))")
 ALIGNBYTE: Final = _intrinsic("alignbyte", "0:000", LANEWISE, "(fshr a b (shl c 3))")
-PERM: Final = _intrinsic("perm", "0:000", LANEWISE, "(perm a b c)")
+PERM: Final = _intrinsic("perm", "0:000", LANEWISE, "(permute_bytes a b c)")
 
 # Where a work-item is, and what it was launched with.
 WORKITEM_ID: Final = [_intrinsic("workitem.id." + axis, "0:") for axis in "xyz"]
