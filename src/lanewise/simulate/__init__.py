@@ -1,0 +1,1 @@
+"""Simulators that execute the bytes of compiled code, through the instruction tables."""

@@ -1,0 +1,76 @@
+"""The instructions by which a lane sees another lane's registers."""
+
+from __future__ import annotations
+
+from lanewise.semantics.bits import TRUE, Bits
+from lanewise.simulate.gcn.steps import Step
+from lanewise.simulate.gcn.waves import Waves
+from lanewise.targets.gcn.isa.modifiers import Modifiers
+from lanewise.targets.gcn.isa.operands import EXEC
+
+_QUAD_MODE = 0x8000  # in the pattern of ds_swizzle_b32
+
+
+def read_first(waves: Waves, step: Step) -> None:
+    lane = waves.pair(EXEC).cttz().trunc(32) & 63
+    waves.write(step.inst.defs[0], [waves.read_lane(waves.read(step.inst.args[0], 32), lane)])
+
+
+def read(waves: Waves, step: Step) -> None:
+    value, lane = (waves.read(operand, 32) for operand in step.inst.args)
+    waves.write(step.inst.defs[0], [waves.read_lane(value, lane & 63)])
+
+
+def write(waves: Waves, step: Step) -> None:
+    value, lane, _ = (waves.read(operand, 32) for operand in step.inst.args)
+    waves.set_vgprs(step.inst.defs[0].register, [value], waves.lane.eq(lane & 63))
+
+
+def _from_active(waves: Waves, value: Bits, lane: Bits) -> Bits:
+    return waves.read_lane(waves.active().select(value, 0), lane)
+
+
+def _within_quad(lane: Bits, pattern: int) -> Bits:
+    return lane & 60 | lane.like(pattern) >> (lane & 3) * 2 & 3
+
+
+def swizzle(waves: Waves, step: Step) -> None:
+    pattern, lane = step.modifiers.offset, waves.lane
+    if pattern & _QUAD_MODE:
+        source = _within_quad(lane, pattern)
+    else:
+        source = (lane & (pattern & 31 | 32) | pattern >> 5 & 31) ^ pattern >> 10 & 31
+    waves.write(step.inst.defs[0], [_from_active(waves, waves.read(step.inst.args[0], 32), source)])
+
+
+def permute(waves: Waves, step: Step) -> None:
+    address, value = (waves.read(operand, 32) for operand in step.inst.args)
+    lane = (address + step.modifiers.offset) >> 2 & 63
+    pulls = step.row.name == "ds_bpermute_b32"
+    waves.write(step.inst.defs[0], [_from_active(waves, value, lane) if pulls else waves.send(value, lane)])
+
+
+def _source_lane(lane: Bits, control: int) -> tuple[Bits, Bits]:
+    """The lane that DPP reads, and whether there is one."""
+    row, place, distance = lane & 48, lane & 15, control & 15
+    if control < 0x100:
+        return _within_quad(lane, control), TRUE
+    if control < 0x130:
+        moved = place + distance if control < 0x110 else place - distance
+        return row | moved & 15, TRUE if control >= 0x120 else moved.ult(16)
+    if control < 0x140:
+        moved = lane + 1 if control < 0x138 else lane - 1
+        return moved & 63, TRUE if control & 4 else moved.ult(64)
+    if control < 0x142:
+        return lane ^ (15 if control == 0x140 else 7), TRUE
+    return (row - 1 & 63, row.ne(0)) if control == 0x142 else (lane.like(31), lane.uge(32))
+
+
+def data_parallel(waves: Waves, modifiers: Modifiers, value: Bits) -> tuple[Bits, Bits]:
+    """DPP's first operand, and the lanes that write their result."""
+    lane = waves.lane
+    source, exists = _source_lane(lane, modifiers.dpp_ctrl)
+    exists = exists & waves.read_lane(waves.active(), source)
+    chosen = lane.like(modifiers.row_mask) >> (lane >> 4) & lane.like(modifiers.bank_mask) >> (lane >> 2 & 3)
+    guard = waves.active() & chosen.bit(0)
+    return exists.select(waves.read_lane(value, source), 0), guard if modifiers.bound_ctrl else guard & exists

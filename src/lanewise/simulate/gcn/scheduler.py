@@ -1,0 +1,112 @@
+"""Runs one batch of work-groups to its end.
+
+The cohort that is furthest back in the code goes first, so that wavefronts which have parted meet and are joined again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from lanewise.simulate.gcn.cohort import Cohort, Disagreement
+from lanewise.simulate.gcn.descriptor import Descriptor
+from lanewise.simulate.gcn.execute import execute
+from lanewise.simulate.gcn.faults import LaneFault
+from lanewise.simulate.gcn.steps import Code, Step
+from lanewise.support.errors import Error
+
+_TURN = 4096  # steps, after which another cohort gets to run: this one may be waiting for it
+
+
+class Scheduler:
+    """`tick` is called now and then."""
+
+    def __init__(self, code: Code, descriptor: Descriptor, first: Cohort, max_steps: int, tick: Callable[[], None]) -> None:
+        self.code = code
+        self.descriptor = descriptor
+        self.batch = first.batch
+        self.max_steps = max_steps
+        self.tick = tick
+        self.ready = [first]
+        self.waiting: list[Cohort] = []  # at a barrier
+        self.steps = 0
+
+    def run(self) -> None:
+        while self.ready:
+            while self.ready:
+                self._run_next()
+            self._check_barrier()
+            if self.batch.races is not None:
+                self.batch.races.check()
+            self.ready, self.waiting = self.waiting, []
+            for cohort in self.ready:
+                cohort.is_at_barrier = False
+
+    def _run_next(self) -> None:
+        if self.steps >= _TURN:
+            self.steps = 0
+            self.tick()
+            self._advance(self.ready.pop(0), None)
+            return
+        cohort = min(self.ready, key=lambda one: one.pc)
+        key = (cohort.pc, cohort.mode.bits, cohort.timing.key())
+        alike = [one for one in self.ready if one.pc == cohort.pc and (one.pc, one.mode.bits, one.timing.key()) == key]
+        if len(alike) > 1:
+            cohort.absorb(alike[1:])
+        self.ready = [one for one in self.ready if one not in alike]
+        self._advance(cohort, min([one.pc for one in self.ready], default=None))
+
+    def _advance(self, cohort: Cohort, meeting_point: int | None) -> None:
+        """Run the cohort for a turn, or until it is no longer behind the meeting point."""
+        try:
+            for _ in range(_TURN):
+                self._step(cohort)
+                if cohort.has_ended or cohort.is_at_barrier or (meeting_point and cohort.pc >= meeting_point):
+                    break
+        except Disagreement as disagreement:
+            cohort.pc, choices = cohort.step_address, disagreement.choices
+            self.ready += [cohort.subset(choices == choice) for choice in np.unique(choices)]
+            return
+        except Error as error:
+            raise _blame(cohort, error if isinstance(error, LaneFault) else LaneFault(error.message)) from None
+        if not cohort.has_ended:
+            (self.waiting if cohort.is_at_barrier else self.ready).append(cohort)
+
+    def _step(self, cohort: Cohort) -> None:
+        step = self.code.at(cohort.pc)
+        cohort.step_address, cohort.spaces = cohort.pc, []
+        self._check_limits(cohort, step)
+        cohort.timing.check(step)
+        execute(cohort, step)
+        cohort.timing.record(step, cohort.spaces)
+        cohort.steps += 1
+        self.steps += 1
+
+    def _check_limits(self, cohort: Cohort, step: Step) -> None:
+        vgprs, sgprs = self.descriptor.vgprs, self.descriptor.sgprs
+        if step.vgprs > vgprs or step.sgprs > sgprs:
+            raise LaneFault(f"a register is beyond the {vgprs} VGPRs and {sgprs} SGPRs that the kernel asks for")
+        if cohort.steps >= self.max_steps:
+            raise LaneFault(f"the step limit is reached: an endless loop, or raise max_steps above {self.max_steps}")
+
+    def _check_barrier(self) -> None:
+        """The wavefronts of a group must all have ended, or all be at one barrier."""
+        places = np.zeros(self.batch.waves, np.int64)
+        for cohort in self.waiting:
+            places[cohort.members] = cohort.step_address
+        groups = places.reshape(-1, self.batch.waves_in_group)
+        strays = np.argwhere(groups != groups.max(1, keepdims=True))
+        if len(strays):
+            group, wave = map(int, strays[0])
+            other, waiter = int(groups[group, wave]), int(groups[group].argmax())
+            cause = f"not all wavefronts reach this barrier: wavefront {wave} {'waits at {}' if other else 'has ended'}"
+            raise LaneFault(cause, group * groups.shape[1] + waiter, 0, int(groups[group, waiter]), other or -1)
+
+
+def _blame(cohort: Cohort, fault: LaneFault) -> LaneFault:
+    if fault.wave < 0:
+        fault.wave, fault.lane = cohort.first_active()
+    if fault.at < 0:
+        fault.at = cohort.step_address
+    return fault

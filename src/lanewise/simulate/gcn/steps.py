@@ -1,0 +1,100 @@
+"""Decoded instructions, each with its meaning compiled and with what the checks want to know of it."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst
+from lanewise.semantics.meanings import Compiled
+from lanewise.support.errors import Error
+from lanewise.targets.gcn.isa import hazards
+from lanewise.targets.gcn.isa.decode import decode
+from lanewise.targets.gcn.isa.modifiers import PRESERVE, modifiers_of
+from lanewise.targets.gcn.isa.operands import EXEC, FIRST_VGPR, M0, VCC
+from lanewise.targets.gcn.isa.printer import format_inst
+from lanewise.targets.gcn.isa.rows import Row, row_of
+from lanewise.targets.gcn.isa.words import VOCABULARY
+
+NAMED_SGPRS = 102  # the first code that is no ordinary SGPR on every generation
+
+
+class Meaning:
+    """A row's meaning in its parts: an expression for each result, and those that have a label such as `scc:`."""
+
+    def __init__(self, text: str) -> None:
+        self.words = set(text.replace(")", " ").replace(";", " ").split())
+        self.results: list[Compiled] = []
+        self.labelled: dict[str, Compiled] = {}
+        for part in filter(None, text.split("; ")):
+            label, _, expression = part.rpartition(": ")
+            if label:
+                self.labelled[label] = VOCABULARY.compiled(expression)
+            else:
+                self.results.append(VOCABULARY.compiled(expression))
+        self.clamped = self.labelled.pop("clamp", None)
+
+
+@cache
+def meaning_of(row: Row) -> Meaning:
+    return Meaning(row.meaning)
+
+
+class Step:
+    def __init__(self, inst: Inst, address: int, size: int, generation: int) -> None:
+        self.inst = inst
+        self.address = address
+        self.end = address + size
+        self.generation = generation
+        self.row = row = row_of(inst)
+        self.modifiers = modifiers_of(inst)
+        self.meaning = meaning_of(row)
+
+        sources = [value for value, operand in zip(inst.args, row.args, strict=True) if row.is_valu or not operand.is_tied]
+        self.writes = frozenset(hazards.register_codes(inst.defs))
+        self.reads = frozenset(hazards.register_codes(sources) + self._implicit_reads())
+        self.hazard_reads = hazards.hazard_reads(inst, generation)
+        self.hazard_writes = hazards.hazard_writes(inst, generation)
+        self.wait_states = hazards.wait_states(inst)
+        self.counters = hazards.counters(inst, generation)
+        self.is_store = bool(row.traits & op.WRITES)
+        used = self.reads | self.writes
+        self.vgprs = max([0] + [code - FIRST_VGPR + 1 for code in used])
+        self.sgprs = max([0] + [code + 1 for code in used if code < NAMED_SGPRS])
+
+    def _implicit_reads(self) -> list[int]:
+        row, codes = self.row, []
+        if row.reads_vcc:
+            codes += [VCC, VCC + 1]
+        if row.reads_m0(self.generation):
+            codes.append(M0)
+        if not row.is_salu and row.format != "smem":
+            codes += [EXEC, EXEC + 1]
+        if self.modifiers.sdwa and self.modifiers.dst_unused == PRESERVE:
+            codes += self.writes
+        return codes
+
+    def __str__(self) -> str:
+        return format_inst(self.inst, self.generation)
+
+
+class Code:
+    """The executable parts of a program, by the address at which each begins."""
+
+    def __init__(self, parts: dict[int, bytes], generation: int) -> None:
+        self.parts = parts
+        self.generation = generation
+        self._steps: dict[int, Step] = {}
+
+    def at(self, address: int) -> Step:
+        step = self._steps.get(address)
+        if step is None:
+            step = self._steps[address] = self._decode(address)
+        return step
+
+    def _decode(self, address: int) -> Step:
+        for start, data in self.parts.items():
+            if start <= address < start + len(data) and address % 4 == 0:
+                inst, size = decode(data, address - start, self.generation)
+                return Step(inst, address, size, self.generation)
+        raise Error(f"there is no code at {address:#x}")

@@ -1,0 +1,202 @@
+"""The memory instructions: from each format's operands to accesses, and the data's way to and from them."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from lanewise.ir.code import Value
+from lanewise.semantics.bits import TRUE, Bits, concat, constant
+from lanewise.simulate.gcn.steps import Step
+from lanewise.simulate.gcn.waves import WAVE_SIZE, Access, Change, Waves
+from lanewise.support.integers import next_power_of_two
+from lanewise.targets.gcn.isa.hazards import stored_data
+from lanewise.targets.gcn.isa.operands import M0, OFF, flat_scratch
+from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE
+from lanewise.targets.gcn.subtarget import CONSTANT, GLOBAL, LOCAL, PRIVATE
+
+# Every wavefront is told that its scratch lies here. Code that leaves out the wavefront's offset then misses it.
+SCRATCH_BASE = 0x7000_0000
+SCRATCH_WAVE_OFFSET = 0x0100_0000
+ADDS_LANE = 1 << 23  # in the last word of a buffer resource: it describes scratch
+_NO_LIMIT = 0xFFFFFFFF
+
+
+def flat_scratch_init(generation: int, size: int) -> list[Bits]:
+    """What the driver gives a kernel, to set flat_scratch from."""
+    return [constant(32, SCRATCH_BASE), constant(32, 0 if generation >= 9 else size)]
+
+
+def flat_scratch_word(generation: int) -> tuple[int, int]:
+    """The register that tells FLAT instructions where scratch is, and what it must hold."""
+    address = SCRATCH_BASE + SCRATCH_WAVE_OFFSET
+    return (flat_scratch(generation), address) if generation >= 9 else (flat_scratch(generation) + 1, address >> 8)
+
+
+@cache
+def _size(row: Row) -> int:
+    """How many bytes one access moves."""
+    noted = [int(note[1:]) for note in row.notes if note[0] == "m" and note[1:].isdigit()]
+    data = row.defs[0] if row.defs else row.args[0 if row.format == "mubuf" else 1]
+    return (noted[0] if noted else data.bits) // 8
+
+
+def _optional(waves: Waves, operand: Value, width: int) -> Bits:
+    return constant(width, 0) if operand is OFF else waves.read(operand, width).resize(width)
+
+
+def _plus(address: Bits, offset: int) -> Bits:
+    return address + offset if offset else address
+
+
+def _unaligned(waves: Waves, space: int, size: int) -> int:
+    """The alignment that an access needs. HSA runs a chip in its most lenient mode."""
+    if waves.generation >= (7 if space == GLOBAL else 9):
+        return 1
+    return next_power_of_two(size) if space == LOCAL else min(size, 4)
+
+
+def _access(waves: Waves, space: int, address: Bits, size: int, guard: Bits) -> Access:
+    return Access(space, address, size, guard, _unaligned(waves, space, size))
+
+
+def _scalar_accesses(waves: Waves, step: Step) -> list[Access]:
+    base, distance = waves.parts(step.inst.args[0]), step.inst.args[1]
+    offset = waves.read(distance, 64).resize(64) + step.modifiers.offset
+    address = concat(base[:2])
+    if len(base) == 2:
+        return [Access(CONSTANT, address + offset, _size(step.row), TRUE, 4, True)]
+    inside = offset.ult(base[2].zext(64))
+    return [Access(CONSTANT, address.trunc(48).zext(64) + offset, _size(step.row), inside, 4, True)]
+
+
+def _local_accesses(waves: Waves, step: Step) -> list[Access]:
+    modifiers, size, active = step.modifiers, _size(step.row), waves.active()
+    base, offsets = waves.read(step.inst.args[0], 32), [modifiers.offset]
+    if "pair" in step.row.notes:
+        stride = size * (64 if "st64" in step.row.notes else 1)
+        offsets = [stride * modifiers.offset, stride * modifiers.offset1]
+    addresses = [_plus(base, offset) for offset in offsets]
+    if waves.generation < 9 and not waves.sgpr(M0).equals(_NO_LIMIT):
+        for address in addresses:
+            waves.forbid(active & (address + (size - 1)).uge(waves.sgpr(M0)), "the LDS address is not below m0")
+    if waves.generation == 6 and any(offsets):
+        waves.forbid(active & base.sign(), "gfx6 takes a negative LDS base to be out of bounds")
+    return [_access(waves, LOCAL, address, size, active) for address in addresses]
+
+
+def _buffer_accesses(waves: Waves, step: Step) -> list[Access]:
+    modifiers, size, active = step.modifiers, _size(step.row), waves.active()
+    vector, resource, scalar = step.inst.args[step.is_store :][:3]
+    low, high, records, settings = waves.parts(resource)
+    given = [] if vector is OFF else waves.parts(vector)
+    offset = _plus(given[-1], modifiers.offset) if modifiers.offen else constant(32, modifiers.offset)
+    skipped = waves.read(scalar, 32)
+    if waves.uniform((settings & ADDS_LANE).ne(0)):
+        frame = (low - (SCRATCH_BASE + SCRATCH_WAVE_OFFSET)).ashr(6) + (skipped >> WAVE_SIZE.bit_length() - 1)
+        return [_access(waves, PRIVATE, frame + offset, size, active)]
+    base, distance = concat([low, high]), offset.zext(64) + skipped.zext(64)
+    if modifiers.addr64:
+        return [_access(waves, GLOBAL, base + concat(given) + distance, size, active)]
+    if records.equals(_NO_LIMIT) and not modifiers.idxen:
+        return [_access(waves, GLOBAL, base + distance, size, active)]
+    # Outside the range that the resource states, a load gives zero and a store does nothing.
+    inside = given[0].ult(records) if modifiers.idxen else (distance + size).ule(records.zext(64))
+    if modifiers.idxen:
+        distance = distance + given[0].zext(64) * high.extract(16, 14).zext(64)
+    return [_access(waves, GLOBAL, base.trunc(48).zext(64) + distance, size, active & inside)]
+
+
+def _flat_accesses(waves: Waves, step: Step) -> list[Access]:
+    """One for each address space that some lane may touch."""
+    address, size = _plus(waves.read(step.inst.args[0], 64), step.modifiers.offset), _size(step.row)
+    high, active = waves.parts(step.inst.args[0])[1], waves.active()
+    is_local, is_private = active & high.eq(SHARED_APERTURE), active & high.eq(PRIVATE_APERTURE)
+    accesses = []
+    for space, guard in ((LOCAL, is_local), (PRIVATE, is_private)):
+        if waves.is_possible(guard):
+            accesses.append(_access(waves, space, address.trunc(32), size, guard))
+            active = active & ~guard
+    if accesses and accesses[-1].space == PRIVATE:
+        _require_flat_scratch(waves, is_private)
+    if not accesses or waves.is_possible(active):
+        accesses.append(_access(waves, GLOBAL, address, size, active))
+    return accesses
+
+
+def _require_flat_scratch(waves: Waves, guard: Bits) -> None:
+    code, expected = flat_scratch_word(waves.generation)
+    waves.forbid(guard & waves.sgpr(code).ne(expected), "flat_scratch is not set up for private memory")
+
+
+def _segment_accesses(waves: Waves, step: Step) -> list[Access]:
+    space, width = (GLOBAL, 64) if step.row.format == "global" else (PRIVATE, 32)
+    vector, scalar = step.inst.args[0], step.inst.args[1 + step.is_store]
+    address = _optional(waves, vector, width)
+    if scalar is not OFF:
+        address = waves.read(scalar, width) + address
+    if space == PRIVATE:
+        _require_flat_scratch(waves, waves.active())
+    return [_access(waves, space, _plus(address, step.modifiers.offset), _size(step.row), waves.active())]
+
+
+_ADDRESSING = {
+    "smem": _scalar_accesses,
+    "ds": _local_accesses,
+    "mubuf": _buffer_accesses,
+    "flat": _flat_accesses,
+    "global": _segment_accesses,
+    "scratch": _segment_accesses,
+}
+
+
+def _data(waves: Waves, step: Step) -> list[Bits]:
+    operands = step.inst.args[1:] if step.row.format == "ds" else [stored_data(step.inst)]
+    return [part for operand in operands for part in waves.parts(operand)]
+
+
+def _gathered(waves: Waves, step: Step, accesses: list[Access], found: list[list[Bits]]) -> list[Bits]:
+    """A pair's data lies side by side. Otherwise each lane has its data from the access that it took part in."""
+    if "pair" in step.row.notes:
+        return found[0] + found[1]
+    if len(accesses) == 1 and accesses[0].guard is waves.active():
+        return found[0]
+    parts = [part.like(0) for part in found[0]]
+    for access, own in zip(accesses, found, strict=True):
+        parts = [access.guard.select(new, old) for new, old in zip(own, parts, strict=True)]
+    return parts
+
+
+def load(waves: Waves, step: Step) -> None:
+    accesses, result = _ADDRESSING[step.row.format](waves, step), step.inst.defs[0]
+    parts = _gathered(waves, step, accesses, [waves.load(access) for access in accesses])
+    if parts[0].width < 32:
+        parts = [step.meaning.results[0]({"m": parts[0], "old": waves.parts(result)[0]}, 32)]
+    waves.write(result, parts)
+
+
+def store(waves: Waves, step: Step) -> None:
+    accesses, parts = _ADDRESSING[step.row.format](waves, step), _data(waves, step)
+    if accesses[0].size < 4:
+        parts = [step.meaning.results[0]({"x": parts[0]}, 32)]
+    half = len(parts) // 2
+    shares = [parts[:half], parts[half:]] if "pair" in step.row.notes else [parts] * len(accesses)
+    for access, share in zip(accesses, shares, strict=True):
+        waves.store(access, share)
+
+
+def atomic(waves: Waves, step: Step) -> None:
+    accesses, parts = _ADDRESSING[step.row.format](waves, step), _data(waves, step)
+    count = accesses[0].size // 4
+
+    def function(old: Bits, *operands: Bits) -> Bits:
+        scope = dict(zip("xy", operands, strict=False), m=old, state=None)
+        return old.like(step.meaning.results[0](scope, old.width))
+
+    operands = [concat(parts[first : first + count]) for first in range(0, len(parts), count)]
+    change = Change(function, operands, step.row.meaning == "(add m x)")
+    for access in accesses:
+        access.align = access.size
+    found = [waves.update(access, change).split(32) for access in accesses]
+    if step.inst.defs:
+        waves.write(step.inst.defs[0], _gathered(waves, step, accesses, found))

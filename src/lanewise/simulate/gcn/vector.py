@@ -1,0 +1,145 @@
+"""The vector unit: an operand's way in through its modifiers, the row's meaning, and the result's way out."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Value
+from lanewise.semantics import floats
+from lanewise.semantics.bits import Bits, concat, constant
+from lanewise.semantics.formats import SINGLE
+from lanewise.semantics.meanings import Scope
+from lanewise.simulate.gcn import lanes
+from lanewise.simulate.gcn.steps import Step
+from lanewise.simulate.gcn.waves import Waves
+from lanewise.support.floats import float_bits
+from lanewise.targets.gcn.isa import words
+from lanewise.targets.gcn.isa.modifiers import DWORD, OP_SEL_RESULT, PAD, PRESERVE, WORD_0
+from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC, VGPR, Operand, is_vgpr
+
+_OMOD_FACTORS = (1.0, 2.0, 4.0, 0.5)
+_RESULT = 3  # its place among the operands that may be indexed
+_ALWAYS_INDEXED = {"v_movrels_b32": 1, "v_movreld_b32": 1 << _RESULT, "v_movrelsd_b32": 1 | 1 << _RESULT}
+
+
+def compute(waves: Waves, step: Step) -> None:
+    row, modifiers, results = step.row, step.modifiers, step.inst.defs
+    shifts = _index_shifts(waves, step)
+    sources = [_fetch(waves, value, operand, shift) for value, operand, shift in zip(step.inst.args, row.args, shifts, strict=False)]
+    guard = waves.active()
+    if modifiers.dpp_ctrl >= 0:
+        sources[0], guard = lanes.data_parallel(waves, modifiers, sources[0])
+    if row.defs[0].is_packed:
+        values = [concat([_packed_half(waves, step, sources, is_high) for is_high in (False, True)])]
+    else:
+        values = _evaluate(waves, step, [_selected(step, index, bits) for index, bits in enumerate(sources)])
+    for result, operand, value in zip(results, row.defs, values, strict=True):
+        if operand.kind == "m":
+            mask = waves.ballot(value & waves.active()).split(32)
+            waves.set_sgprs(result.register, mask)
+            if row.writes_exec:
+                waves.set_sgprs(EXEC, mask)
+        elif result.register + shifts[_RESULT] < VGPR.count:
+            number = result.register + shifts[_RESULT]
+            waves.set_vgprs(number, _placed(waves, step, value, number).split(32), guard)
+
+
+def _index_shifts(waves: Waves, step: Step) -> list[int]:
+    """What m0 adds to the number of each operand's VGPR, and to the result's."""
+    indexed = _ALWAYS_INDEXED.get(step.row.name, 0)
+    if not indexed and not waves.mode.indexes_vgprs:
+        return [0, 0, 0, 0]
+    distance = waves.uniform(waves.sgpr(M0))
+    if not indexed:
+        indexed, distance = distance >> 12, distance & 255
+    return [distance * (indexed >> place & 1) for place in range(4)]
+
+
+def _fetch(waves: Waves, value: Value, operand: Operand, shift: int) -> Bits:
+    if shift and is_vgpr(value):
+        first = value.register + shift if value.register + shift < VGPR.count else 0
+        return concat([waves.vgpr(first + index) for index in range(operand.size)])
+    bits = waves.read(value, 32 * operand.size)
+    return waves.lane_bit(bits) if operand.kind == "m" else bits
+
+
+def _field(selector: int) -> tuple[int, int]:
+    """The first bit and the width of what SDWA selects."""
+    return (8 * selector, 8) if selector < WORD_0 else (0, 32) if selector == DWORD else (16 * (selector - WORD_0), 16)
+
+
+def _selected(step: Step, index: int, bits: Bits) -> Bits:
+    """The part of the register that is the operand, with abs and neg applied."""
+    modifiers, operand, own = step.modifiers, step.row.args[index], 1 << index
+    if operand.kind == "m" or (operand.is_tied and not operand.is_float):
+        return bits
+    if modifiers.sdwa and index < 2:
+        field = _field(modifiers.src1_sel if index else modifiers.src0_sel)
+        bits = bits.extract(*field).resize(32, bool(modifiers.sext & own))
+    is_mixed_half = "mix" in step.row.notes and modifiers.op_sel_hi & own
+    if operand.bits == 16 or is_mixed_half:
+        bits = bits.extract(16 if modifiers.op_sel & own else 0, 16)
+    if is_mixed_half:
+        bits = floats.convert(bits, SINGLE)
+    if modifiers.abs & own:
+        bits = floats.absolute(bits)
+    return floats.neg(bits) if modifiers.neg & own else bits
+
+
+def _packed_half(waves: Waves, step: Step, sources: list[Bits], is_high: bool) -> Bits:
+    modifiers = step.modifiers
+    chosen, negated = (modifiers.op_sel_hi, modifiers.neg_hi) if is_high else (modifiers.op_sel, modifiers.neg)
+    halves = [bits.extract(16 * (chosen >> index & 1), 16) for index, bits in enumerate(sources)]
+    return _evaluate(waves, step, [floats.neg(half) if negated >> n & 1 else half for n, half in enumerate(halves)])[0]
+
+
+def _flushes(step: Step, by_mode: bool) -> bool:
+    notes = step.row.notes
+    return "flushes" in notes or (by_mode and "raw" not in notes and ("order" not in notes or step.generation >= 9))
+
+
+def _evaluate(waves: Waves, step: Step, operands: list[Bits]) -> list[Bits]:
+    row, meaning, mode = step.row, step.meaning, waves.mode
+    scope: Scope = {"state": mode, "lane": waves.lane}
+    for name, bits, operand in zip("abcd", operands, row.args, strict=False):
+        is_flushed = operand.is_float and _flushes(step, mode.flushes_operands(bits.width))
+        scope["old" if operand.is_tied else name] = floats.flush(bits) if is_flushed else bits
+    if row.reads_vcc:
+        scope["vcc"] = waves.lane_bit(waves.pair(VCC))
+    first = meaning.clamped if step.modifiers.clamp and meaning.clamped else meaning.results[0]
+    result = scope["d"] = first(scope, 16 if row.defs[0].is_packed else row.defs[0].bits)
+    if row.defs[0].is_float:
+        result = _finished(step, mode, result)
+    return [result] + [expression(scope, 1) for expression in meaning.results[1:]]
+
+
+def _finished(step: Step, mode: words.Mode, result: Bits) -> Bits:
+    """The card ignores omod in IEEE mode, and while it keeps denormals."""
+    modifiers, flushes = step.modifiers, mode.flushes_results(result.width)
+    if modifiers.omod and flushes and not mode.is_ieee:
+        result = floats.mul(result, constant(result.width, float_bits(_OMOD_FACTORS[modifiers.omod], result.width)))
+    if _flushes(step, flushes):
+        result = floats.flush(result)
+    return words.clamp(mode, result) if modifiers.clamp else result
+
+
+def _placed(waves: Waves, step: Step, result: Bits, number: int) -> Bits:
+    """What the whole register becomes."""
+    modifiers = step.modifiers
+    if modifiers.sdwa and modifiers.dst_sel != DWORD:
+        low, width = _field(modifiers.dst_sel)
+        part = result.trunc(width)
+        if modifiers.dst_unused == PRESERVE:
+            return waves.vgpr(number).insert(low, part)
+        return constant(32, 0).insert(low, part.resize(32 - low, modifiers.dst_unused != PAD))
+    if result.width != 16:
+        return result
+    if modifiers.sdwa or not step.row.keeps_other_half(step.generation):
+        return result.zext(32)
+    is_high = step.row.name == "v_mad_mixhi_f16" or modifiers.op_sel & OP_SEL_RESULT
+    return waves.vgpr(number).insert(16 if is_high else 0, result)
+
+
+def swap(waves: Waves, step: Step) -> None:
+    first, second = step.inst.defs[0], step.inst.args[0]
+    old_first, old_second = waves.parts(first), waves.parts(second)
+    waves.write(first, old_second)
+    waves.write(second, old_first)

@@ -1,0 +1,156 @@
+"""What an instruction needs of the machine that it runs on."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from lanewise.ir.code import Value
+from lanewise.semantics.bits import Bits, concat, constant
+from lanewise.targets.gcn.isa.operands import EXEC, PRIVATE_BASE, SGPR, SHARED_BASE, VCC, is_vgpr
+from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE, Mode
+
+WAVE_SIZE = 64
+_APERTURES = {SHARED_BASE: SHARED_APERTURE, PRIVATE_BASE: PRIVATE_APERTURE}
+
+
+class Access:
+    """`size` bytes at `address` in one of LLVM's address spaces, for each lane in which `guard` is set.
+
+    Data comes in parts of 32 bits, or in one smaller part. A scalar access is one for the whole wavefront.
+    """
+
+    def __init__(self, space: int, address: Bits, size: int, guard: Bits, align: int = 1, is_scalar: bool = False) -> None:
+        self.space = space
+        self.address = address
+        self.size = size
+        self.guard = guard
+        self.align = align  # what the hardware demands
+        self.is_scalar = is_scalar
+
+
+class Change:
+    """What an atomic does: `function(old, *operands)`."""
+
+    def __init__(self, function: Callable[..., Bits], operands: list[Bits], is_sum: bool) -> None:
+        self.function = function
+        self.operands = operands
+        self.is_sum = is_sum
+
+
+class Waves(ABC):
+    """Wavefronts at one instruction. A scalar register holds one value for each, and a VGPR one for each lane."""
+
+    def __init__(self, generation: int, pc: int, mode: Mode, lane: Bits, scc: Bits) -> None:
+        self.generation = generation
+        self.pc = pc  # while an instruction runs, the next one's address
+        self.mode = mode
+        self.lane = lane  # each lane's number, in 32 bits
+        self.scc = scc
+        self.sgprs: dict[int, Bits] = {}
+        self.vgprs: dict[int, Bits] = {}
+        self.has_ended = False
+        self.is_at_barrier = False
+        self._active: Bits | None = None
+
+    @abstractmethod
+    def garbage(self) -> Bits:
+        """What a register holds before it is written."""
+
+    @abstractmethod
+    def uniform(self, value: Bits) -> int:
+        """A scalar's number, for a decision. The instruction must have changed nothing yet, as it may be run anew."""
+
+    @abstractmethod
+    def lane_bit(self, mask: Bits) -> Bits:
+        """Each lane's own bit of a 64-bit scalar."""
+
+    @abstractmethod
+    def ballot(self, bit: Bits) -> Bits:
+        """The 64-bit scalar that has each lane's bit."""
+
+    @abstractmethod
+    def read_lane(self, value: Bits, lane: Bits) -> Bits:
+        """What `value` is in another lane, which is given by a scalar or by each lane for itself."""
+
+    @abstractmethod
+    def send(self, value: Bits, lane: Bits) -> Bits:
+        """What arrives when each active lane sends `value` to `lane`. Nothing is zero, and the last sender wins."""
+
+    @abstractmethod
+    def is_possible(self, condition: Bits) -> bool:
+        """False only if no lane has it set."""
+
+    @abstractmethod
+    def forbid(self, condition: Bits, cause: str) -> None:
+        """It is a fault if any lane has it set."""
+
+    @abstractmethod
+    def load(self, access: Access) -> list[Bits]: ...
+
+    @abstractmethod
+    def store(self, access: Access, parts: list[Bits]) -> None: ...
+
+    @abstractmethod
+    def update(self, access: Access, change: Change) -> Bits:
+        """Change memory for one lane after another, and return what each found there."""
+
+    @abstractmethod
+    def clock(self) -> Bits: ...
+
+    def active(self) -> Bits:
+        """Whether each lane's bit of exec is set."""
+        if self._active is None:
+            self._active = self.lane_bit(self.pair(EXEC))
+        return self._active
+
+    def sgpr(self, code: int) -> Bits:
+        found = self.sgprs.get(code)
+        if found is None:
+            found = self.sgprs[code] = self.garbage()
+        return found
+
+    def vgpr(self, number: int) -> Bits:
+        found = self.vgprs.get(number)
+        if found is None:
+            found = self.vgprs[number] = self.garbage()
+        return found
+
+    def pair(self, code: int) -> Bits:
+        return concat([self.sgpr(code), self.sgpr(code + 1)])
+
+    def set_sgprs(self, code: int, parts: list[Bits]) -> None:
+        self.sgprs.update(enumerate(parts, code))
+        if code + len(parts) > EXEC:
+            self._active = None
+
+    def set_vgprs(self, number: int, parts: list[Bits], guard: Bits) -> None:
+        for index, part in enumerate(parts, number):
+            self.vgprs[index] = part if guard.equals(1) else guard.select(part, self.vgpr(index))
+
+    def parts(self, operand: Value) -> list[Bits]:
+        """The contents of an operand's registers."""
+        assert operand.regclass is not None
+        first, size = operand.register, operand.regclass.size
+        if is_vgpr(operand):
+            return [self.vgpr(first + index) for index in range(size)]
+        if first >= SGPR.count:
+            return self._special(first).split(32)[:size]
+        return [self.sgpr(first + index) for index in range(size)]
+
+    def read(self, operand: Value, width: int) -> Bits:
+        """A constant at that width, or all of the operand's registers."""
+        return concat(self.parts(operand)) if operand.constant is None else constant(width, operand.constant)
+
+    def write(self, operand: Value, parts: list[Bits]) -> None:
+        if is_vgpr(operand):
+            self.set_vgprs(operand.register, parts, self.active())
+        else:
+            self.set_sgprs(operand.register, parts)
+
+    def _special(self, code: int) -> Bits:
+        if code in _APERTURES:
+            return constant(64, _APERTURES[code] << 32)
+        if code - 1 in _APERTURES:
+            return constant(64, (_APERTURES[code - 1] + 1 << 32) - 1)
+        return {251: self.pair(VCC).eq(0), 252: self.pair(EXEC).eq(0), 253: self.scc}[code].zext(64)
