@@ -39,7 +39,9 @@ class Disagreement(Exception):
 class Batch:
     """The work-groups that are in flight together, and their memories."""
 
-    def __init__(self, memory: GlobalMemory, groups: int, waves_in_group: int, local_size: int, private_size: int) -> None:
+    def __init__(
+        self, memory: GlobalMemory, groups: int, waves_in_group: int, local_size: int, private_size: int
+    ) -> None:
         self.memory = memory
         self.waves_in_group = waves_in_group
         self.waves = groups * waves_in_group
@@ -72,10 +74,17 @@ class Cohort(Waves):
         def rows(bits: Bits) -> Bits:
             if bits.is_constant() or len(array := _grid(bits)) == 1:
                 return bits
-            return compact(array[chosen], bits.width) if array.shape[1] == 1 else Bits(bits.width, array[chosen], ARRAYS)
+            return (
+                compact(array[chosen], bits.width) if array.shape[1] == 1 else Bits(bits.width, array[chosen], ARRAYS)
+            )
 
         made = copy.copy(self)
-        made.members, made.timing, made.scc, made._active = self.members[chosen], copy.copy(self.timing), rows(self.scc), None
+        made.members, made.timing, made.scc, made._active = (
+            self.members[chosen],
+            copy.copy(self.timing),
+            rows(self.scc),
+            None,
+        )
         made.sgprs = {code: rows(bits) for code, bits in self.sgprs.items()}
         made.vgprs = {number: rows(bits) for number, bits in self.vgprs.items()}
         return made
@@ -93,8 +102,12 @@ class Cohort(Waves):
             shapes = [(len(one.members), max(array.shape[1] for array in arrays)) for one in cohorts]
             return Bits(first.width, np.concatenate(list(map(np.broadcast_to, arrays, shapes))), ARRAYS)
 
-        sgprs = {code: stacked([one.sgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.sgprs}}
-        vgprs = {code: stacked([one.vgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.vgprs}}
+        sgprs = {
+            code: stacked([one.sgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.sgprs}
+        }
+        vgprs = {
+            code: stacked([one.vgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.vgprs}
+        }
         self.sgprs, self.vgprs, self.scc, self._active = sgprs, vgprs, stacked([one.scc for one in cohorts]), None
         self.members = np.concatenate([one.members for one in cohorts])
         self.steps = max(one.steps for one in cohorts)
@@ -123,7 +136,9 @@ class Cohort(Waves):
             masks = masks[:1]
         if len(masks) == 1 and int(masks[0, 0]) in (0, 2**64 - 1):
             return TRUE if masks[0, 0] else FALSE
-        return Bits(1, np.unpackbits(np.ascontiguousarray(masks).view(np.uint8), 1, bitorder="little").view(bool), ARRAYS)
+        return Bits(
+            1, np.unpackbits(np.ascontiguousarray(masks).view(np.uint8), 1, bitorder="little").view(bool), ARRAYS
+        )
 
     def ballot(self, bit: Bits) -> Bits:
         bits = _grid(bit)
@@ -215,7 +230,9 @@ class _Lanes:
         addresses = addresses.view(np.int64) if addresses.itemsize == 8 else addresses.astype(np.int64)
         with self.blaming():
             if access.align > 1 and np.bitwise_or.reduce(addresses) % access.align:
-                require(addresses % access.align == 0, addresses, f"the address {{}} is not aligned to {access.align} bytes")
+                require(
+                    addresses % access.align == 0, addresses, f"the address {{}} is not aligned to {access.align} bytes"
+                )
             if access.space == PRIVATE:
                 return list(batch.private.find(self.numbers(), addresses, access.size, self.is_read))
             if access.space != LOCAL:

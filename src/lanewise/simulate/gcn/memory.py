@@ -143,7 +143,9 @@ class GlobalMemory:
                 nearest = f"; {region.name} has {len(region.data)} bytes at {start:#x}"
                 require_inside(offsets, size, len(region.data), is_read, own, what + nearest)
                 if not is_read and region.writable_from:
-                    require(offsets >= region.writable_from, own, f"writes at {{}} in {region.name}, which is read-only")
+                    require(
+                        offsets >= region.writable_from, own, f"writes at {{}} in {region.name}, which is read-only"
+                    )
             except Stray as stray:
                 raise Stray(int(np.arange(len(addresses))[chosen][stray.index]), stray.cause) from None
             yield Places(region.data, offsets, size, chosen)

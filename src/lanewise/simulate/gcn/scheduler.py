@@ -22,7 +22,9 @@ _TURN = 4096  # steps, after which another cohort gets to run: this one may be w
 class Scheduler:
     """`tick` is called now and then."""
 
-    def __init__(self, code: Code, descriptor: Descriptor, first: Cohort, max_steps: int, tick: Callable[[], None]) -> None:
+    def __init__(
+        self, code: Code, descriptor: Descriptor, first: Cohort, max_steps: int, tick: Callable[[], None]
+    ) -> None:
         self.code = code
         self.descriptor = descriptor
         self.batch = first.batch

@@ -50,7 +50,9 @@ class Step:
         self.modifiers = modifiers_of(inst)
         self.meaning = meaning_of(row)
 
-        sources = [value for value, operand in zip(inst.args, row.args, strict=True) if row.is_valu or not operand.is_tied]
+        sources = [
+            value for value, operand in zip(inst.args, row.args, strict=True) if row.is_valu or not operand.is_tied
+        ]
         self.writes = frozenset(hazards.register_codes(inst.defs))
         self.reads = frozenset(hazards.register_codes(sources) + self._implicit_reads())
         self.hazard_reads = hazards.hazard_reads(inst, generation)

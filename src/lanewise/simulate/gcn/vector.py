@@ -23,7 +23,10 @@ _ALWAYS_INDEXED = {"v_movrels_b32": 1, "v_movreld_b32": 1 << _RESULT, "v_movrels
 def compute(waves: Waves, step: Step) -> None:
     row, modifiers, results = step.row, step.modifiers, step.inst.defs
     shifts = _index_shifts(waves, step)
-    sources = [_fetch(waves, value, operand, shift) for value, operand, shift in zip(step.inst.args, row.args, shifts, strict=False)]
+    sources = [
+        _fetch(waves, value, operand, shift)
+        for value, operand, shift in zip(step.inst.args, row.args, shifts, strict=False)
+    ]
     guard = waves.active()
     if modifiers.dpp_ctrl >= 0:
         sources[0], guard = lanes.data_parallel(waves, modifiers, sources[0])

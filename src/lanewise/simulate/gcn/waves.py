@@ -20,7 +20,9 @@ class Access:
     Data comes in parts of 32 bits, or in one smaller part. A scalar access is one for the whole wavefront.
     """
 
-    def __init__(self, space: int, address: Bits, size: int, guard: Bits, align: int = 1, is_scalar: bool = False) -> None:
+    def __init__(
+        self, space: int, address: Bits, size: int, guard: Bits, align: int = 1, is_scalar: bool = False
+    ) -> None:
         self.space = space
         self.address = address
         self.size = size

@@ -1,0 +1,137 @@
+"""Reads an ELF object or shared object, made by anybody, into the bytes that a loader would map."""
+
+from __future__ import annotations
+
+import io
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from elftools.elf.elffile import ELFFile
+
+from lanewise.mc.objects import ALLOC, EXECUTE, WRITE
+from lanewise.support.errors import Error
+from lanewise.support.integers import align_up
+from lanewise.support.limits import MAX_FILE_BYTES, MAX_GLOBAL_BYTES
+
+
+@dataclass
+class Section:
+    name: str
+    address: int
+    size: int
+    is_code: bool
+    is_writable: bool
+
+
+@dataclass
+class Symbol:
+    name: str
+    address: int | None  # None if it is undefined
+    size: int
+    is_function: bool
+
+
+@dataclass
+class Relocation:
+    address: int
+    kind: int
+    symbol: Symbol | None
+    addend: int
+
+
+class Image:
+    """Addresses count from the start of `data`. A relocatable object's sections are put one after the other."""
+
+    def __init__(self, file: bytes) -> None:
+        self.data = bytearray()
+        self.sections: list[Section] = []
+        self.symbols: dict[str, Symbol] = {}
+        self.relocations: list[Relocation] = []  # not applied
+        self.notes: dict[tuple[bytes, int], bytes] = {}  # by owner and kind
+        self.unmapped: dict[str, bytes] = {}  # the sections that a loader leaves out
+        if file[:4] != b"\x7fELF":
+            raise Error("not an ELF file")
+        if len(file) > MAX_FILE_BYTES:
+            raise Error(f"the object is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+        try:
+            elf: Any = ELFFile(io.BytesIO(file))
+            self.bits: int = elf.elfclass
+            self.machine = int.from_bytes(file[18:20], "little")
+            self.flags: int = elf["e_flags"]
+            self.os_abi = file[7]
+            self._read(elf, file)
+        except Error:
+            raise
+        except Exception as cause:  # pyelftools meets a damaged file with all kinds of exception
+            raise Error(f"the ELF file is damaged: {cause}") from None
+
+    def _read(self, elf: Any, file: bytes) -> None:
+        is_relocatable = elf["e_type"] == "ET_REL"
+        sections = list(elf.iter_sections())
+        starts: dict[int, int] = {}  # what to add to an address in each mapped section
+        for index, section in enumerate(sections):
+            size = 0 if section["sh_type"] == "SHT_NOBITS" else section["sh_size"]
+            contents = file[section["sh_offset"] : section["sh_offset"] + size]
+            if len(contents) != size:
+                raise Error("the ELF file is cut short")
+            if section["sh_type"] == "SHT_NOTE":
+                self.notes.update(_notes(contents))
+            if section["sh_flags"] & ALLOC:
+                starts[index] = align_up(len(self.data), section["sh_addralign"] or 1) if is_relocatable else 0
+                self._map(section, starts[index] + section["sh_addr"], contents)
+            else:
+                self.unmapped[section.name] = contents
+        tables = {
+            index: [_symbol(entry, starts) for entry in section.iter_symbols()]
+            for index, section in enumerate(sections)
+            if section["sh_type"] in ("SHT_SYMTAB", "SHT_DYNSYM")
+        }
+        self.symbols = {symbol.name: symbol for table in tables.values() for symbol in table if symbol.name}
+        for section in sections:
+            start = starts.get(section["sh_info"]) if is_relocatable else 0 if section["sh_flags"] & ALLOC else None
+            if section["sh_type"] in ("SHT_RELA", "SHT_REL") and start is not None:
+                self._add_relocations(section, start, tables.get(section["sh_link"], []))
+
+    def _map(self, section: Any, address: int, contents: bytes) -> None:
+        size, flags = section["sh_size"], section["sh_flags"]
+        if address + size > MAX_GLOBAL_BYTES:
+            raise Error(f"the object needs more than the limit of {MAX_GLOBAL_BYTES >> 20} MiB of memory")
+        self.data += bytes(max(address + size - len(self.data), 0))
+        self.data[address : address + len(contents)] = contents
+        self.sections.append(Section(section.name, address, size, bool(flags & EXECUTE), bool(flags & WRITE)))
+
+    def _add_relocations(self, section: Any, start: int, symbols: list[Symbol]) -> None:
+        for entry in section.iter_relocations():
+            address, symbol = start + entry["r_offset"], symbols[entry["r_info_sym"]] if entry["r_info_sym"] else None
+            stored = int.from_bytes(self.data[address : address + 4], "little", signed=True)
+            addend = entry["r_addend"] if entry.is_RELA() else stored
+            self.relocations.append(Relocation(address, entry["r_info_type"], symbol, addend))
+
+    def patch(self, address: int, size: int, number: int) -> None:
+        if address + size > len(self.data):
+            raise Error("a relocation lies outside the object")
+        self.data[address : address + size] = (number % (1 << 8 * size)).to_bytes(size, "little")
+
+    def describe(self, address: int) -> str:
+        """An address in code, as `function+offset`."""
+        before = [
+            one for one in self.symbols.values() if one.is_function and 0 <= address - (one.address or 0) < one.size
+        ]
+        return f"{before[0].name}+{address - (before[0].address or 0):#x}" if before else hex(address)
+
+
+def _symbol(entry: Any, starts: dict[int, int]) -> Symbol:
+    start = starts.get(entry["st_shndx"])
+    address = None if start is None else start + entry["st_value"]
+    return Symbol(entry.name, address, entry["st_size"], entry["st_info"]["type"] == "STT_FUNC")
+
+
+def _notes(data: bytes) -> Iterator[tuple[tuple[bytes, int], bytes]]:
+    start = 0
+    while start + 12 <= len(data):
+        owner_size, size, kind = struct.unpack_from("<III", data, start)
+        middle = align_up(start + 12 + owner_size, 4)
+        yield (data[start + 12 : middle].rstrip(b"\0"), kind), data[middle : middle + size]
+        start = align_up(middle + size, 4)

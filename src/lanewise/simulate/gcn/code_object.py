@@ -1,0 +1,118 @@
+"""Loads an HSA code object, and launches its kernels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lanewise.interpret.arrays import from_array
+from lanewise.semantics.bits import Bits, constant
+from lanewise.simulate.gcn.cohort import Batch, Cohort, compact
+from lanewise.simulate.gcn.dispatch import Dispatch
+from lanewise.simulate.gcn.faults import Fault, LaneFault
+from lanewise.simulate.gcn.memory import GlobalMemory, region_address
+from lanewise.simulate.gcn.program import Program
+from lanewise.simulate.gcn.scheduler import Scheduler
+from lanewise.simulate.gcn.waves import WAVE_SIZE
+from lanewise.simulate.progress import Progress
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.targets.gcn.isa.operands import EXEC
+
+MAX_STEPS = 500_000  # instructions of one wavefront
+_BATCH_WAVES = 512  # enough to hide Python's overhead, and few enough that a register fits in the cache
+_BATCH_BYTES = 16 << 20  # of LDS with its shadows, and scratch
+
+
+class CodeObject:
+    """Its variables keep their values from one launch to the next, as on a card."""
+
+    def __init__(self, data: bytes) -> None:
+        self._program = Program(data, region_address(0))
+        self.target = self._program.cpu
+        self.kernels = list(self._program.kernels)
+
+    def launch(
+        self,
+        name: str,
+        groups: Sequence[int] | int = 1,
+        group_size: Sequence[int] | int = 1,
+        args: Sequence[Any] = (),
+        max_steps: int | None = None,
+    ) -> None:
+        """Run a kernel. An array in `args` is changed in place. `max_steps` limits each wavefront's instructions."""
+        program, memory = self._program, GlobalMemory()
+        if name not in program.kernels:
+            raise UsageError(f"no kernel is named '{name}'{suggestion(str(name), self.kernels)}")
+        writable = [section.address for section in program.image.sections if section.is_writable]
+        memory.add("the code object", np.frombuffer(program.image.data, np.uint8), min(writable, default=None))
+        most_local = 32768 if program.code.generation == 6 else 65536
+        dispatch = Dispatch(program.kernels[name], memory, groups, group_size, args, most_local)
+        launch = _Launch(program, dispatch, MAX_STEPS if max_steps is None else max_steps)
+        with Progress(name, math.prod(dispatch.groups)) as progress, np.errstate(all="ignore"):
+            for numbers in launch.batches():
+                launch.run(numbers, progress)
+        dispatch.copy_back()
+
+
+def load(data: bytes) -> CodeObject:
+    return CodeObject(data)
+
+
+class _Launch:
+    def __init__(self, program: Program, dispatch: Dispatch, max_steps: int) -> None:
+        self.program = program
+        self.dispatch = dispatch
+        self.descriptor = dispatch.kernel.descriptor
+        self.max_steps = max_steps
+        self.items = math.prod(dispatch.group_size)
+        self.waves_in_group = -(-self.items // WAVE_SIZE)
+
+    def batches(self) -> Iterator[range]:
+        """The numbers of the groups. The first of many goes alone, so that an endless loop is found soon."""
+        total, waves = math.prod(self.dispatch.groups), self.waves_in_group
+        group_bytes = waves * (4 * self.dispatch.local_size + WAVE_SIZE * self.descriptor.private_size)
+        count = max(min(_BATCH_WAVES // waves, _BATCH_BYTES // (group_bytes + 1)), 1)
+        first = int(total * waves > WAVE_SIZE and total > 1)
+        if first:
+            yield range(1)
+        yield from (range(start, min(start + count, total)) for start in range(first, total, count))
+
+    def run(self, numbers: range, progress: Progress) -> None:
+        tick = partial(progress.show, numbers.start)
+        tick()
+        try:
+            Scheduler(self.program.code, self.descriptor, self._cohort(numbers), self.max_steps, tick).run()
+        except LaneFault as fault:
+            group, wave = divmod(fault.wave, self.waves_in_group)
+            cause = (
+                fault.message.replace("{}", self.program.describe(fault.other)) if fault.other >= 0 else fault.message
+            )
+            item = _coordinates(min(wave * WAVE_SIZE + fault.lane, self.items - 1), self.dispatch.group_size)
+            place = _coordinates(numbers[group], self.dispatch.groups)
+            raise Fault(cause, self.program.describe(fault.at), place, item) from None
+
+    def _cohort(self, numbers: range) -> Cohort:
+        dispatch, descriptor, waves = self.dispatch, self.descriptor, self.waves_in_group
+        batch = Batch(dispatch.memory, len(numbers), waves, dispatch.local_size, descriptor.private_size)
+        cohort = Cohort(batch, self.program.code.generation, descriptor.entry, descriptor.mode)
+        items = np.tile(np.arange(waves * WAVE_SIZE).reshape(waves, -1), (len(numbers) if waves > 1 else 1, 1))
+        groups = np.repeat(numbers, waves)[:, None]
+
+        def inputs(name: str, width: int) -> Bits:
+            if name in dispatch.pointers:
+                return constant(width, dispatch.pointers[name])
+            if name.startswith("workgroup"):
+                return compact(_coordinates(groups, dispatch.groups)["xyz".index(name[-1])], width)
+            return from_array(_coordinates(items, dispatch.group_size)["xyz".index(name[-1])], width)
+
+        descriptor.set_registers(cohort, inputs)
+        cohort.set_sgprs(EXEC, cohort.ballot(from_array(items < self.items, 1)).split(32))
+        return cohort
+
+
+def _coordinates(number: Any, extent: list[int]) -> tuple[Any, Any, Any]:
+    return number % extent[0], number // extent[0] % extent[1], number // (extent[0] * extent[1])

@@ -1,0 +1,157 @@
+"""What the runtime prepares for a launch: buffers, the kernel's arguments, and the dispatch and queue packets."""
+
+from __future__ import annotations
+
+import math
+import operator
+import struct
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.simulate.gcn.memory import GlobalMemory
+from lanewise.simulate.gcn.program import Argument, Kernel
+from lanewise.simulate.local import Local
+from lanewise.support.errors import UsageError
+from lanewise.support.integers import align_up
+from lanewise.support.limits import MAX_SIMULATED_BYTES, MAX_WORK_ITEMS
+from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE
+
+MOST_ITEMS_IN_GROUP = 1024
+_FLOAT_NAMES = ("half", "float", "double")
+_KERNEL_DISPATCH = 2  # the packet's type
+
+
+def _extent(what: str, given: Any) -> list[int]:
+    try:
+        sizes = [operator.index(size) for size in (given if np.iterable(given) else [given])]
+    except TypeError:
+        sizes = []
+    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
+        raise UsageError(f"{what} must be one to three positive integers, not {given!r}")
+    return [*sizes, 1, 1][:3]
+
+
+def queue_packet() -> bytes:
+    """Before gfx9, this is where a kernel finds the apertures."""
+    return struct.pack("<64xII184x", SHARED_APERTURE, PRIVATE_APERTURE)
+
+
+class Dispatch:
+    def __init__(
+        self, kernel: Kernel, memory: GlobalMemory, groups: Any, group_size: Any, args: Sequence[Any], most_local: int
+    ) -> None:
+        self.kernel = kernel
+        self.memory = memory
+        self.groups, self.group_size = _extent("groups", groups), _extent("group_size", group_size)
+        self._check_size()
+        self.local_size = kernel.descriptor.local_size
+        self.copies: list[tuple[Any, Any]] = []  # arrays that are not contiguous, and what stands in for each
+        self.buffers: dict[int, int] = {}  # addresses, by the array's identity
+        segment = bytearray(align_up(kernel.kernarg_size, 16))
+        explicit = [argument for argument in kernel.arguments if not argument.kind.startswith("hidden_")]
+        if len(args) != len(explicit):
+            raise UsageError(f"the kernel '{kernel.name}' takes {len(explicit)} arguments, and {len(args)} are given")
+        for number, (argument, value) in enumerate(zip(explicit, args, strict=True)):
+            name = f"argument {number}" + f" ({argument.name})" * bool(argument.name)
+            data = self._explicit(name, argument, value)
+            if len(data) > argument.size:
+                raise UsageError(f"{name} takes {argument.size} bytes, and {len(data)} are given")
+            segment[argument.offset : argument.offset + len(data)] = data
+        if self.local_size > most_local:
+            raise UsageError(f"the launch needs {self.local_size} bytes of LDS, and the GPU has {most_local}")
+        self.pointers = {"queue_ptr": self._add("the queue", queue_packet()), "dispatch_id": 0}
+        hidden = self._hidden()
+        for argument in kernel.arguments:
+            data = hidden.get(argument.kind, 0).to_bytes(8, "little")[: argument.size] * (argument.kind in hidden)
+            segment[argument.offset : argument.offset + len(data)] = data
+        self.pointers["kernarg_segment_ptr"] = self._add("the kernel's argument segment", bytes(segment))
+        self.pointers["dispatch_ptr"] = self._add("the dispatch packet", self._packet())
+
+    def _check_size(self) -> None:
+        kernel, items = self.kernel, math.prod(self.group_size)
+        if items > min(kernel.most_items, MOST_ITEMS_IN_GROUP):
+            most = min(kernel.most_items, MOST_ITEMS_IN_GROUP)
+            raise UsageError(f"the kernel '{kernel.name}' takes up to {most} work-items in a group, not {items}")
+        if kernel.required_size and kernel.required_size != self.group_size:
+            raise UsageError(f"the kernel '{kernel.name}' requires the group size {tuple(kernel.required_size)}")
+        if items * math.prod(self.groups) > MAX_WORK_ITEMS:
+            raise UsageError(f"the launch is larger than the limit of {MAX_WORK_ITEMS} work-items")
+        if align_up(items, 64) * kernel.descriptor.private_size > MAX_SIMULATED_BYTES >> 4:
+            raise UsageError(f"a work-group needs more than the limit of {MAX_SIMULATED_BYTES >> 24} MiB of scratch")
+
+    def _add(self, name: str, data: bytes) -> int:
+        return self.memory.add(name, np.frombuffer(data, np.uint8))
+
+    def _explicit(self, name: str, argument: Argument, value: Any) -> bytes:
+        if isinstance(value, bytes | bytearray):
+            return bytes(value)
+        if isinstance(value, Local) != (argument.kind == "dynamic_shared_pointer"):
+            raise UsageError(
+                f"{name} is {'no' if isinstance(value, Local) else 'a'} pointer to LDS, which Local(nbytes) is for"
+            )
+        if isinstance(value, Local):
+            start = align_up(self.local_size, max(argument.pointee_align, 16))
+            self.local_size = start + value.nbytes
+            return (start % 2**32).to_bytes(4, "little")
+        if argument.kind != "global_buffer":
+            return _value_bytes(name, argument, value)
+        if value is not None and (not isinstance(value, np.ndarray) or value.dtype.hasobject):
+            raise UsageError(f"{name} is a pointer: give a NumPy array of numbers, or None")
+        return b"" if value is None else self._buffer(name, value).to_bytes(8, "little")
+
+    def _buffer(self, name: str, array: Any) -> int:
+        if id(array) not in self.buffers:
+            if array.nbytes > MAX_SIMULATED_BYTES:
+                raise UsageError(f"{name} is larger than the limit of {MAX_SIMULATED_BYTES >> 30} GiB")
+            plain = array if array.flags.c_contiguous else array.copy()
+            if plain is not array and array.flags.writeable:
+                self.copies.append((array, plain))
+            data = np.asarray(plain).reshape(-1).view(np.uint8)
+            self.buffers[id(array)] = self.memory.add(name, data, 0 if array.flags.writeable else None)
+        return self.buffers[id(array)]
+
+    def copy_back(self) -> None:
+        for array, plain in self.copies:
+            array[...] = plain
+
+    def _dimensions(self) -> int:
+        return max([1] + [axis + 1 for axis in range(3) if self.groups[axis] * self.group_size[axis] > 1])
+
+    def _hidden(self) -> dict[str, int]:
+        """The implicit arguments that are not zero."""
+        return {
+            **{f"hidden_block_count_{axis}": count for axis, count in zip("xyz", self.groups, strict=True)},
+            **{f"hidden_group_size_{axis}": size for axis, size in zip("xyz", self.group_size, strict=True)},
+            "hidden_grid_dims": self._dimensions(),
+            "hidden_dynamic_lds_size": self.local_size - self.kernel.descriptor.local_size,
+            "hidden_private_base": PRIVATE_APERTURE,
+            "hidden_shared_base": SHARED_APERTURE,
+            "hidden_queue_ptr": self.pointers["queue_ptr"],
+        }
+
+    def _packet(self) -> bytes:
+        grid = map(operator.mul, self.groups, self.group_size)
+        sizes = self.kernel.descriptor.private_size, self.local_size
+        head = (_KERNEL_DISPATCH, self._dimensions(), *self.group_size, *grid, *sizes)
+        return struct.pack("<5H2x5I8xQ16x", *head, self.pointers["kernarg_segment_ptr"])
+
+
+def _value_bytes(name: str, argument: Argument, value: Any) -> bytes:
+    """Metadata seldom tells floats from integers, so the value's own type decides."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        if value.ndim or value.dtype.kind not in "iuf" or value.nbytes == argument.size:
+            return value.tobytes()
+        value = value.item()
+    if not isinstance(value, int | float):
+        raise UsageError(f"{name} is a value: give a number, bytes or a NumPy array, not {type(value).__name__}")
+    size = argument.size
+    if isinstance(value, int) and not -(1 << 8 * size) <= 2 * value < 2 << 8 * size:
+        raise UsageError(f"{name} takes {size} bytes, which do not hold {value}")
+    if isinstance(value, int) and argument.type_name not in _FLOAT_NAMES:
+        return (value % (1 << 8 * size)).to_bytes(size, "little")
+    if size not in (2, 4, 8):
+        raise UsageError(f"{name} takes {size} bytes, which is no float's size")
+    with np.errstate(over="ignore"):
+        return np.array(value, f"f{size}").tobytes()

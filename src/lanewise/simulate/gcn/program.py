@@ -1,0 +1,147 @@
+"""A GCN object, linked at an address: its code, and what its metadata says of each kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import msgpack
+
+from lanewise.mc.shared import Fixup
+from lanewise.simulate.elf import Image, Relocation, Symbol
+from lanewise.simulate.gcn import descriptor
+from lanewise.simulate.gcn.descriptor import Descriptor
+from lanewise.simulate.gcn.steps import Code
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.integers import align_up
+from lanewise.targets.gcn.subtarget import PROCESSORS
+
+EM_AMDGPU = 224
+_METADATA = (b"AMDGPU", 32)
+_MOST_KERNARG_BYTES = 1 << 20
+_REBASE = 13
+_FIXUPS = {
+    1: Fixup(4),
+    2: Fixup(4, shift=32),
+    3: Fixup(8),
+    4: Fixup(4, is_relative=True),
+    5: Fixup(8, is_relative=True),
+    6: Fixup(4),
+    8: Fixup(4, is_relative=True, through_got=True),
+    9: Fixup(4, is_relative=True, through_got=True, shift=32),
+    10: Fixup(4, is_relative=True),
+    11: Fixup(4, is_relative=True, shift=32),
+    _REBASE: Fixup(8),
+}
+
+
+@dataclass
+class Argument:
+    name: str
+    kind: str  # "by_value", "global_buffer", "hidden_block_count_x", ...
+    offset: int
+    size: int
+    type_name: str
+    pointee_align: int
+
+
+@dataclass
+class Kernel:
+    name: str
+    descriptor: Descriptor
+    arguments: list[Argument]
+    kernarg_size: int
+    most_items: int
+    required_size: list[int]  # empty if any will do
+
+
+class Program:
+    """`moved` may give a symbol an address outside the image. One that nothing defines is at zero."""
+
+    def __init__(self, file: bytes, base: int, moved: Callable[[Symbol], int | None] = lambda symbol: None) -> None:
+        self.image = image = Image(file)
+        self.base = base
+        if image.machine != EM_AMDGPU or image.bits != 64:
+            raise Error("not a code object for an AMD GPU")
+        cpus = [name for name, facts in PROCESSORS.items() if facts[0] == image.flags & 255]
+        if not cpus:
+            raise Unsupported(
+                f"the GPU that ELF numbers {image.flags & 255:#x}; lanewise knows {', '.join(PROCESSORS)}"
+            )
+        self.cpu = cpus[0]
+        self._got: dict[int, int] = {}
+        for relocation in image.relocations:
+            self._apply(relocation, moved)
+        parts = {base + one.address: self._bytes(one.address, one.size) for one in image.sections if one.is_code}
+        self.code = Code(parts, int(self.cpu[3]))
+        self.kernels = {kernel.name: kernel for kernel in map(self._kernel, self._metadata())}
+
+    def _bytes(self, address: int, size: int) -> bytes:
+        return bytes(self.image.data[address : address + size])
+
+    def _apply(self, relocation: Relocation, moved: Callable[[Symbol], int | None]) -> None:
+        fixup, symbol, image = _FIXUPS.get(relocation.kind), relocation.symbol, self.image
+        if fixup is None:
+            raise Unsupported(f"relocation {relocation.kind}")
+        if symbol is None:
+            target = self.base if relocation.kind == _REBASE else 0
+        else:
+            target = moved(symbol) or (0 if symbol.address is None else self.base + symbol.address)
+        if fixup.through_got:
+            if target not in self._got:
+                self._got[target] = align_up(len(image.data), 8)
+                image.data += bytes(self._got[target] - len(image.data)) + (target % 2**64).to_bytes(8, "little")
+            target = self.base + self._got[target]
+        place = self.base + relocation.address if fixup.is_relative else 0
+        image.patch(relocation.address, fixup.size, target + relocation.addend - place >> fixup.shift)
+
+    def descriptor(self, symbol_name: str) -> Descriptor:
+        symbol = self.image.symbols.get(symbol_name)
+        if symbol is None or symbol.address is None:
+            raise Error(f"the kernel descriptor '{symbol_name}' is missing")
+        return Descriptor(self._bytes(symbol.address, descriptor.SIZE), self.base + symbol.address)
+
+    def _metadata(self) -> list[Any]:
+        note = self.image.notes.get(_METADATA)
+        try:
+            return (
+                []
+                if note is None
+                else _field(msgpack.unpackb(note, unicode_errors="surrogateescape"), "amdhsa.kernels", [])
+            )
+        except (ValueError, TypeError, msgpack.UnpackException) as cause:
+            raise Error(f"the code object's metadata is damaged: {cause}") from None
+
+    def _kernel(self, entry: Any) -> Kernel:
+        arguments = [
+            Argument(
+                *(_field(item, key, "") for key in (".name", ".value_kind")),
+                *(_field(item, key, 0) for key in (".offset", ".size")),
+                _field(item, ".type_name", ""),
+                _field(item, ".pointee_align", 1),
+            )
+            for item in _field(entry, ".args", [])
+        ]
+        size = max([_field(entry, ".kernarg_segment_size", 0)] + [one.offset + one.size for one in arguments])
+        if size > _MOST_KERNARG_BYTES:
+            raise Error(f"a kernel's arguments take more than the limit of {_MOST_KERNARG_BYTES} bytes")
+        limits = _field(entry, ".max_flat_workgroup_size", 1024), _field(entry, ".reqd_workgroup_size", [])
+        return Kernel(
+            _field(entry, ".name", ""), self.descriptor(_field(entry, ".symbol", "")), arguments, size, *limits
+        )
+
+    def describe(self, address: int) -> str:
+        """An instruction and its place, for a message."""
+        place = self.image.describe(address - self.base)
+        try:
+            return f"`{self.code.at(address)}` ({place})"
+        except Error:
+            return place
+
+
+def _field(entry: Any, key: str, default: Any) -> Any:
+    found = entry.get(key, default) if isinstance(entry, dict) else None
+    if type(found) is not type(default) or (isinstance(found, int) and found < 0):
+        raise Error(f"the code object's metadata is damaged at '{key}'")
+    return found
