@@ -27,7 +27,9 @@ NUMBER: Final = Opcode("NUMBER", "", op.MACHINE | op.REMATERIALIZE)  # an immedi
 ADDRESS: Final = Opcode("ADDRESS", "", op.MACHINE | op.REMATERIALIZE)  # a SlotBase or a SymbolPart, and an offset
 READ_VLENB: Final = Opcode("READ_VLENB", "", op.MACHINE | op.REMATERIALIZE)
 CHOOSE: Final = Opcode("CHOOSE", "", op.MACHINE)  # if taken, if not, left, right; info: a branch's Row
-ATOMIC_LOOP: Final = Opcode("ATOMIC_LOOP", "", op.MACHINE | op.READS | op.WRITES)  # see atomics.py
+COMPARE_AND_SWAP: Final = Opcode("COMPARE_AND_SWAP", "", op.MACHINE | op.READS | op.WRITES)  # as G_ATOMIC_CMPXCHG
+
+OPPOSITE: Final = {"beq": "bne", "bne": "beq", "blt": "bge", "bge": "blt", "bltu": "bgeu", "bgeu": "bltu"}
 
 STACK_ALIGN: Final = 16
 INCOMING: Final = "incoming"  # a StackSlot's `bank`, if its offset is from the stack pointer on entry
@@ -69,10 +71,11 @@ class Machine:
         self.module = module
         self.is_pic = is_pic
         self.pool: dict[bytes, Variable] = {}  # constants in read-only memory
-        self.has_vectors = False  # whether selection met any
-        self.has_calls = False
+        self.check = False  # replay each allocation
+        self.has_vectors = False
+        self.overwrites_ra = False
         self.has_dynamic_stack = False
-        self.reads_incoming = False
+        self.has_frame_pointer = False
         self.outgoing_bytes = 0
         self.vararg_bytes = 0  # of the argument registers that a variadic function stores below its stack arguments
         self.scalable_area = StackSlot(0, STACK_ALIGN, True)  # `size` counts vector registers
@@ -188,7 +191,7 @@ class MachineBuilder(Builder):
         if variable is None:
             name = f".LCPI.{self.function.name}.{len(self.machine.pool)}"
             variable = self.machine.pool[data] = Variable(name, len(data), align)
-            variable.linkage, variable.is_constant, variable.data = "private", True, data
+            variable.linkage, variable.is_constant, variable.data = "internal", True, data
         variable.align = max(variable.align, align)
         return variable.name
 

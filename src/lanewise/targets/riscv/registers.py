@@ -56,6 +56,10 @@ def x(register: int) -> Value:
     return physical(GPR, register)
 
 
+def is_integer(register: Value) -> bool:
+    return register.regclass is not None and register.regclass.bank is X
+
+
 def vector_group(size: int, fields: int = 1) -> RegisterClass:
     """`fields` aligned groups of `size` registers, in a row. Masks need v0, so it is the last choice."""
     found = _vector_classes.get((size, fields))

@@ -39,6 +39,8 @@ CPUS: Final = {
     "spacemit-x60": "rva22u64 v zfh zvfh zvl256b",
 }  # fmt: skip
 
+_LETTERS: Final = "imafdqcv"
+_VERSIONS: Final = {"i": "2p1", "m": "2p0", "a": "2p1", "f": "2p2", "d": "2p2", "q": "2p2", "c": "2p0", "zicsr": "2p0"}
 _FLOAT_BITS_BY_ABI_SUFFIX: Final = {"": 0, "f": 32, "d": 64}
 
 
@@ -71,6 +73,13 @@ class Subtarget:
 
     def has(self, feature: str) -> bool:
         return feature in self.features
+
+    def isa_string(self) -> str:
+        """With versions, as an object's attributes hold it."""
+        names = [name for name in self.features if not name.startswith(("rva", "unaligned"))]
+        letters = [name for name in _LETTERS if name in names]
+        others = [name for letter in _LETTERS for name in sorted(names) if name.startswith("z" + letter)]
+        return f"rv{self.xlen}" + "_".join([name + _VERSIONS.get(name, "1p0") for name in ["i", *letters, *others]])
 
 
 def _resolve(cpu: str, features: str) -> dict[str, None]:

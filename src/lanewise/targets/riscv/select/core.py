@@ -20,7 +20,7 @@ from lanewise.ir.registers import RegisterClass
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
-from lanewise.targets.riscv.machine import MachineBuilder, SlotBase, SymbolPart, low_part, virtual
+from lanewise.targets.riscv.machine import NUMBER, MachineBuilder, SlotBase, SymbolPart, low_part, virtual
 from lanewise.targets.riscv.numbers import recipe
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
 from lanewise.targets.riscv.select.widths import Widths
@@ -190,6 +190,16 @@ class Selector(MachineBuilder):
     def allocatable(self, register: Value) -> Value:
         """A virtual register in place of x0, for an operand that is tied, fixed or a phi's."""
         return self.fresh_number(0) if register.register == ZERO else register
+
+    def own(self, value: Value) -> Value:
+        """As `gpr`, for an operand that is tied, fixed or a phi's: a constant is made afresh, which saves a move."""
+        if value.is_undefined():
+            return self.undefined(GPR, value)
+        register = self.gpr(value)
+        inst = register.inst
+        if value.constant is not None and inst is not None and inst.op is NUMBER:
+            return self.fresh_number(inst.args[0].constant or 0)
+        return self.allocatable(register)
 
     def transfer_slot(self) -> StackSlot:
         """Eight bytes of stack, for a store and the load that follows it at once."""

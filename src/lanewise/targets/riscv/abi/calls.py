@@ -1,0 +1,290 @@
+"""Rewrite G_ARGUMENTS, G_CALL and G_RETURN so that each of their values is one register's.
+
+Whatever travels in memory becomes plain loads and stores, which the later passes treat like any other.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.memory import Memory, StackSlot
+from lanewise.ir.signature import Parameter, Part, Signature
+from lanewise.ir.types import S8, Type
+from lanewise.support.errors import Unsupported
+from lanewise.support.integers import align_up, next_power_of_two
+from lanewise.targets.riscv.abi.convention import CONVENTIONS, Assigner, Piece, assign_result, stored_bytes
+from lanewise.targets.riscv.abi.pieces import assemble, cut, extend
+from lanewise.targets.riscv.machine import INCOMING, OUTGOING, STACK_ALIGN, machine_of
+from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, X
+
+
+class Plan(Signature):
+    """The `info` of a rewritten instruction: the register of each operand but the callee, and of each result."""
+
+    def __init__(self, signature: Signature) -> None:
+        super().__init__(signature.parameters, signature.result, signature.convention)
+        self.named = signature.named
+        self.tail = signature.tail
+        self.sent: list[Piece] = []
+        self.received: list[Piece] = []
+        self.uses_memory = False
+
+
+def plan_of(inst: Inst) -> Plan:
+    plan = inst.info
+    assert isinstance(plan, Plan)
+    return plan
+
+
+def lower_calls(function: Function) -> None:
+    builder = Builder(function)
+    entry = function.blocks[0].first
+    assert entry is not None and entry.op is op.ARGUMENTS
+    insts = function.insts()
+    callee = Callee(builder, function.signature)
+    callee.lower_arguments(entry)
+    for inst in insts:
+        if inst.op is op.RETURN:
+            builder.move_before(inst)
+            callee.lower_return(inst)
+        elif inst.op is op.CALL:
+            builder.move_before(inst)
+            inst.replace_with(lower_call(builder, inst))
+        elif inst.op is op.VASTART or inst.op is op.VAARG:
+            builder.move_before(inst)
+            inst.replace_with(callee.lower_variadic(inst))
+
+
+def lower_call(builder: Builder, inst: Inst) -> list[Value]:
+    """Build the rewritten call where the builder stands. Returns its results."""
+    signature = inst.info
+    assert isinstance(signature, Signature)
+    return Caller(builder, signature).lower(inst)
+
+
+class Side:
+    """What the caller and the callee have in common."""
+
+    def __init__(self, builder: Builder, signature: Signature) -> None:
+        if signature.convention not in CONVENTIONS:
+            raise Unsupported(f"the calling convention '{signature.convention}'", builder.line)
+        self.builder = builder
+        self.signature = signature
+        self.machine = machine_of(builder.function)
+        self.subtarget = self.machine.subtarget
+        self.pointer = self.subtarget.pointer
+        self.word_bytes = self.subtarget.xlen // 8
+        self.assigner = Assigner(self.subtarget, signature.convention == "fastcc")
+        self.result = assign_result(signature, self.subtarget)
+        self.plan = Plan(signature)
+
+    def pointer_piece(self) -> Piece:
+        """The next argument register, for the address of the result."""
+        return self.assigner.assign(Parameter("", [Part(self.pointer)], self.word_bytes, self.word_bytes, {}))[0][0]
+
+    def stack_address(self, area: str, offset: int) -> Value:
+        slot = StackSlot(0, 1, False, area)
+        slot.offset = offset
+        self.builder.function.slots.append(slot)
+        return self.builder.value(op.FRAME_INDEX, self.pointer, [], 0, slot)
+
+    def advance(self, address: Value, distance: int, is_scalable: bool) -> Value:
+        if not is_scalable or not distance:
+            return self.builder.offset(address, distance)
+        return self.builder.binary(
+            op.PTR_ADD, address, self.builder.value(op.VSCALE, self.subtarget.word, [], distance)
+        )
+
+    def room(self, type: Type) -> int:
+        return stored_bytes(type) if type.is_vector else max(type.bits // 8, self.word_bytes)
+
+    def load(self, type: Type, address: Value) -> Value:
+        """A piece. A narrow scalar lies in the low bytes of its slot."""
+        stored = type if type.is_vector or type.bits in (16, 32, 64) else self.subtarget.word
+        return self.builder.resize(self.builder.load(stored, address, self._memory(stored)), type.bits)
+
+    def store(self, value: Value, piece: Piece, address: Value) -> None:
+        if not value.type.is_vector and (piece.extension or value.type.bits not in (16, 32, 64)):
+            value = extend(self.builder, value, self.subtarget.xlen, piece.extension)
+        self.builder.store(value, address, self._memory(value.type))
+
+    def _memory(self, type: Type) -> Memory:
+        return Memory(type, max(type.bits // 8, 1))
+
+    def result_memory(self, part: Part) -> Memory:
+        return Memory(S8, self.signature.result.align).part(part.type, part.offset)
+
+    def receive(self, piece: Piece, value: Value, defs: list[Value]) -> Value:
+        self.plan.received.append(piece)
+        defs.append(value)
+        return value
+
+
+class Callee(Side):
+    def __init__(self, builder: Builder, signature: Signature) -> None:
+        super().__init__(builder, signature)
+        self.result_address: Value | None = None
+        self.first_variadic = 0
+        self._indirect: Value | None = None  # the address of the current parameter's next piece, once it is indirect
+
+    def lower_arguments(self, entry: Inst) -> None:
+        builder, declared = self.builder, entry.defs
+        defs: list[Value] = []
+        builder.move_to(builder.function.blocks[0], _after_constants(entry))
+        if self.result is None:
+            self.result_address = self.receive(self.pointer_piece(), Value(self.pointer), defs)
+        index = 0
+        for parameter in self.signature.parameters:
+            self._indirect = None
+            for pieces in self.assigner.assign(parameter):
+                old = declared[index]
+                index += 1
+                if pieces[0].type is old.type and self._is_in_register(pieces[0]):
+                    self.receive(pieces[0], old, defs)
+                else:
+                    old.replace_with(assemble(builder, old.type, [self._fetch(piece, defs) for piece in pieces]))
+        if self.signature.named >= 0:
+            self._save_variadic(defs)
+        entry.defs, entry.info = defs, self.plan
+        for value in defs:
+            value.inst = entry
+
+    def _is_in_register(self, piece: Piece) -> bool:
+        return piece.bank is not None and not piece.is_indirect and self._indirect is None
+
+    def _fetch(self, piece: Piece, defs: list[Value]) -> Value:
+        address = self._indirect
+        if address is None:
+            type = self.pointer if piece.is_indirect else piece.type
+            if piece.bank is not None:
+                address = self.receive(piece, Value(type), defs)
+            else:
+                address = self.load(type, self.stack_address(INCOMING, piece.place))
+            if not piece.is_indirect:
+                return address
+        value = self.load(piece.type, address)
+        self._indirect = self.advance(address, self.room(piece.type), piece.type.is_scalable)
+        return value
+
+    def _save_variadic(self, defs: list[Value]) -> None:
+        """The unused argument registers go just below the arguments on the stack, so that all are in a row."""
+        registers = [register for register in self.assigner.x if register in ARGUMENT_REGISTERS]
+        size = self.word_bytes * len(registers)
+        self.machine.vararg_bytes = align_up(size, STACK_ALIGN)
+        self.first_variadic = -size if size else self.assigner.stack_bytes
+        for index, register in enumerate(registers):
+            piece = Piece(self.subtarget.word)
+            piece.bank, piece.place = X, register
+            value = self.receive(piece, Value(piece.type), defs)
+            self.store(value, piece, self.stack_address(INCOMING, index * self.word_bytes - size))
+
+    def lower_variadic(self, inst: Inst) -> list[Value]:
+        builder, cursor = self.builder, Memory(self.pointer, self.word_bytes)
+        if inst.op is op.VASTART:
+            builder.store(self.stack_address(INCOMING, self.first_variadic), inst.args[0], cursor)
+            return []
+        type, address = inst.defs[0].type, builder.load(self.pointer, inst.args[0], cursor)
+        if type.is_vector or type.bits > 2 * self.subtarget.xlen:
+            raise Unsupported(f"va_arg of {type}", inst.line)
+        if inst.imm > self.word_bytes:
+            mask = builder.constant(self.subtarget.word, -inst.imm)
+            address = builder.binary(op.PTRMASK, builder.offset(address, inst.imm - 1), mask)
+        builder.store(builder.offset(address, align_up(-(-type.bits // 8), self.word_bytes)), inst.args[0], cursor)
+        return [builder.load(type, address, Memory(type, self.word_bytes))]
+
+    def lower_return(self, inst: Inst) -> None:
+        plan = inst.info = Plan(self.signature)
+        values: list[Value] = []
+        for index, value in enumerate(inst.args):
+            if self.result is not None:
+                plan.sent += self.result[index]
+                values += cut(self.builder, value, self.result[index])
+            elif self.result_address is not None:
+                part = self.signature.result.parts[index]
+                address = self.advance(self.result_address, part.offset, part.type.is_scalable)
+                self.builder.store(value, address, self.result_memory(part))
+        if values != inst.args:
+            inst.set_args(values)
+
+
+def _after_constants(entry: Inst) -> Inst | None:
+    inst = entry.next
+    while inst is not None and (inst.op is op.CONSTANT or inst.op is op.IMPLICIT_DEF):
+        inst = inst.next
+    return inst
+
+
+class Caller(Side):
+    def lower(self, inst: Inst) -> list[Value]:
+        signature, result = self.signature, self.signature.result
+        outgoing: list[tuple[Piece, Value]] = []
+        area = None
+        if self.result is None:
+            area = self._temporary(result.size, result.align, result.parts[0].type.is_scalable)
+            outgoing.append((self.pointer_piece(), area))
+        index = 1
+        for position, parameter in enumerate(signature.parameters):
+            values = inst.args[index : index + len(parameter.parts)]
+            index += len(values)
+            outgoing += self._prepare(parameter, values, 0 <= signature.named <= position)
+        args = [inst.args[0], *self._send(outgoing)]
+        defs: list[Value] = []
+        groups = [[self.receive(piece, Value(piece.type), defs) for piece in pieces] for pieces in self.result or []]
+        self.builder.insert(Inst(op.CALL, defs, args, 0, self.plan))
+        if area is None:
+            return [assemble(self.builder, value.type, groups[at]) for at, value in enumerate(inst.defs)]
+        return [
+            self.builder.load(
+                part.type, self.advance(area, part.offset, part.type.is_scalable), self.result_memory(part)
+            )
+            for part in result.parts
+        ]
+
+    def _temporary(self, size: int, align: int, is_scalable: bool = False) -> Value:
+        slot = StackSlot(size, align, is_scalable)
+        self.builder.function.slots.append(slot)
+        self.plan.uses_memory = True
+        return self.builder.value(op.FRAME_INDEX, self.pointer, [], 0, slot)
+
+    def _prepare(self, parameter: Parameter, values: list[Value], is_variadic: bool) -> list[tuple[Piece, Value]]:
+        """Copy what is passed by address. Returns what goes in each register or stack slot."""
+        builder = self.builder
+        if "byval" in parameter.attributes:
+            size, align = parameter.attributes["byval"], parameter.attributes["align"]
+            copy = self._temporary(size, align)
+            count = builder.constant(self.subtarget.word, size)
+            builder.emit(op.MEMCPY, [], [copy, values[0], count], align, Memory(S8, align))
+            values = [copy]
+        pieces: list[Piece] = []
+        parts: list[Value] = []
+        for index, assigned in enumerate(self.assigner.assign(parameter, is_variadic)):
+            pieces += assigned
+            parts += cut(builder, values[index], assigned)
+        for index, piece in enumerate(pieces):
+            if piece.is_indirect:
+                parts[index:] = [self._store_all(pieces[index:], parts[index:])]
+                break
+        return [(pieces[index], value) for index, value in enumerate(parts)]
+
+    def _store_all(self, pieces: list[Piece], values: list[Value]) -> Value:
+        size = sum([self.room(piece.type) for piece in pieces])
+        is_scalable = pieces[0].type.is_scalable
+        start = address = self._temporary(size, min(next_power_of_two(size), STACK_ALIGN), is_scalable)
+        for index, piece in enumerate(pieces):
+            self.store(values[index], piece, address)
+            address = self.advance(address, self.room(piece.type), is_scalable)
+        return start
+
+    def _send(self, outgoing: list[tuple[Piece, Value]]) -> list[Value]:
+        """Store the stack arguments, last of all, since any other call would overwrite them."""
+        in_registers = []
+        for piece, value in outgoing:
+            if piece.bank is None:
+                self.store(value, piece, self.stack_address(OUTGOING, piece.place))
+                self.plan.uses_memory = True
+            else:
+                self.plan.sent.append(piece)
+                in_registers.append(value)
+        self.machine.outgoing_bytes = max(self.machine.outgoing_bytes, self.assigner.stack_bytes)
+        return in_registers

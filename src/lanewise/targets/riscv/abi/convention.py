@@ -1,0 +1,161 @@
+"""Where each argument and result goes, exactly as LLVM 22 has it."""
+
+from __future__ import annotations
+
+from lanewise.ir.registers import Bank
+from lanewise.ir.signature import Parameter, Part, Signature
+from lanewise.ir.types import Type
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import align_up, is_power_of_two, next_power_of_two, ones
+from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, MAX_GROUP, F, V, X, eighths, vector_class
+from lanewise.targets.riscv.subtarget import Subtarget
+
+VECTOR_CONVENTION: Final = "riscv_vector_cc"
+CONVENTIONS: Final = ("ccc", "fastcc", VECTOR_CONVENTION)
+_REFUSED_ATTRIBUTES: Final = ("nest", "inalloca", "preallocated", "swiftself", "swifterror", "swiftasync")
+_FAST_X: Final = [*ARGUMENT_REGISTERS, 28, 29, 30, 31]
+_FAST_F: Final = [*ARGUMENT_REGISTERS, *range(8), 28, 29, 30, 31]
+_LANE_FEATURES: Final = {"half": "zvfhmin", "bfloat": "zvfbfmin", "float": "zve32f", "double": "zve64d", "fp128": "?"}
+
+
+class Piece:
+    """What one register or stack slot carries: a Part, or some of it.
+
+    If `is_indirect`, the place holds the address of this piece and of all that follow in the same parameter.
+    """
+
+    def __init__(self, type: Type, extension: str = "") -> None:
+        self.type = type
+        self.extension = extension  # "signext" or "zeroext" if the upper bits of the register are defined
+        self.bank: Bank | None = None  # None on the stack
+        self.place = 0  # the first register, or the offset on the stack
+        self.is_indirect = False
+
+
+class Assigner:
+    """Hands out the registers and the stack for one list of arguments, or for one result."""
+
+    def __init__(self, subtarget: Subtarget, is_fast: bool = False) -> None:
+        self.subtarget = subtarget
+        self.is_fast = is_fast
+        self.word_bytes = subtarget.xlen // 8
+        self.x = (_FAST_X if is_fast else ARGUMENT_REGISTERS).copy()
+        self.f = (_FAST_F if is_fast else ARGUMENT_REGISTERS).copy()
+        self.taken_vectors = 0
+        self.stack_bytes = 0
+
+    def assign(self, parameter: Parameter, is_variadic: bool = False) -> list[list[Piece]]:
+        """The pieces of each part."""
+        attributes, extension = parameter.attributes, ""
+        if attributes:
+            extension = "signext" if "signext" in attributes else "zeroext" if "zeroext" in attributes else ""
+            for name in _REFUSED_ATTRIBUTES:
+                if name in attributes:
+                    raise Unsupported(f"the parameter attribute '{name}'")
+        assigned = []
+        for part in parameter.parts:
+            type = part.type
+            if type.is_vector:
+                assigned.append(self._vector_part(part))
+            else:
+                if is_variadic and type.bits == 2 * self.subtarget.xlen and len(self.x) % 2:
+                    self.x.pop(0)
+                assigned.append(self._scalar_part(type, bool(part.format), is_variadic, extension))
+        return assigned
+
+    def _scalar_part(self, type: Type, is_float: bool, is_variadic: bool, extension: str) -> list[Piece]:
+        subtarget = self.subtarget
+        if is_float and self.f and not is_variadic and self._goes_in_float(type):
+            piece = Piece(type)
+            piece.bank, piece.place = F, self.f.pop(0)
+            return [piece]
+        if type.bits <= subtarget.xlen:
+            size = type.bits // 8 if is_float and self.is_fast and self._goes_in_float(type) else self.word_bytes
+            return [self._in_word(Piece(type, extension), size, size)]
+        pieces = [Piece(subtarget.word, extension) for _ in range(-(-type.bits // subtarget.xlen))]
+        return self._split_integer(pieces, 2 * self.word_bytes)
+
+    def _goes_in_float(self, type: Type) -> bool:
+        return type.bits <= (self.subtarget.flen if self.is_fast else self.subtarget.abi_flen)
+
+    def _split_integer(self, pieces: list[Piece], align: int) -> list[Piece]:
+        size = self.word_bytes
+        if len(pieces) > 2 and not self.is_fast:
+            self._in_word(pieces[0], size, size).is_indirect = True
+            return pieces
+        for index, piece in enumerate(pieces):
+            self._in_word(piece, size, size if index or self.is_fast else max(align, size))
+        return pieces
+
+    def _in_word(self, piece: Piece, size: int, align: int) -> Piece:
+        if self.x:
+            piece.bank, piece.place = X, self.x.pop(0)
+        else:
+            piece.place = align_up(self.stack_bytes, align)
+            self.stack_bytes = piece.place + size
+        return piece
+
+    def _vector_part(self, part: Part) -> list[Piece]:
+        type, subtarget = part.type, self.subtarget
+        types = _register_types(part, subtarget)
+        if types:
+            return [self._in_vector(Piece(one)) for one in types]
+        if type.is_scalable:
+            raise Unsupported(f"passing {type} on this subtarget")
+        is_float = bool(part.format) and type.bits <= subtarget.flen
+        if is_float and (type.bits > 16 or subtarget.has("zfbfmin" if part.format == "bfloat" else "zfhmin")):
+            return [piece for _ in range(type.lanes) for piece in self._scalar_part(type.element, True, False, "")]
+        words = -(-type.bits // subtarget.xlen)
+        pieces = [Piece(type.element if words == 1 else subtarget.word) for _ in range(type.lanes * words)]
+        return self._split_integer(pieces, next_power_of_two(type.size // 8) if len(pieces) == 2 else 1)
+
+    def _in_vector(self, piece: Piece) -> Piece:
+        type = piece.type
+        size = vector_class(type, self.subtarget).size
+        for start in ([0] if type.bits == 1 else []) + list(range(8, 24, size)):
+            if not self.taken_vectors >> start & ones(size):
+                self.taken_vectors |= ones(size) << start
+                piece.bank, piece.place = V, start
+                return piece
+        piece.is_indirect = bool(self.x) or type.is_scalable
+        if piece.is_indirect:
+            return self._in_word(piece, self.word_bytes, self.word_bytes)
+        return self._in_word(piece, stored_bytes(type), max(type.bits // 8, 1))
+
+
+def stored_bytes(type: Type) -> int:
+    """The room that a vector piece takes in memory; times vscale if it is scalable."""
+    return -(-next_power_of_two(type.lanes) * type.bits // 8)
+
+
+def _register_types(part: Part, subtarget: Subtarget) -> list[Type]:
+    """The vectors that carry a vector part. None do if it travels as scalars."""
+    type = part.type
+    if type.bits > subtarget.elen or (part.format and not subtarget.has(_LANE_FEATURES[part.format])):
+        return []
+    if type.bits != 1 and (type.bits < 8 or not is_power_of_two(type.bits)):
+        if not type.is_scalable and (type.lanes == 1 or not is_power_of_two(type.lanes)):
+            return []
+        type = type.with_bits(max(next_power_of_two(type.bits), 8))
+    groups = eighths(type, subtarget) // (8 * MAX_GROUP)
+    if groups <= 1:
+        return [type]
+    if not type.is_scalable and type is not part.type:
+        return []
+    lanes = next_power_of_two(type.lanes) // groups if type.is_scalable or is_power_of_two(type.lanes) else 1
+    return [type.with_lanes(lanes)] * -(-type.lanes // lanes)
+
+
+def assign_result(signature: Signature, subtarget: Subtarget) -> list[list[Piece]] | None:
+    """None if the result is returned through memory, at an address that is passed before the arguments."""
+    assigned = Assigner(subtarget).assign(signature.result)
+    count = 0
+    for index, part in enumerate(signature.result.parts):
+        pieces = assigned[index]
+        is_one_double = part.format == "double" and not part.type.is_vector and subtarget.flen == 64
+        count += 1 if is_one_double else len(pieces)
+        for piece in pieces:
+            if piece.bank is not V and (piece.type.is_vector or count > 2):
+                return None
+    return assigned

@@ -1,0 +1,42 @@
+"""Guess whether a scalar that is only loaded, merged or chosen is a float. A wrong guess costs a move."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.opcodes import Opcode
+from lanewise.support.hints import Final
+from lanewise.targets.riscv.abi.calls import plan_of
+from lanewise.targets.riscv.registers import F
+
+DEPTH: Final = 5
+_MOVERS: Final = (
+    op.PHI, op.SELECT, op.FREEZE, op.BITCAST, op.COPY, op.SPLAT_VECTOR, op.BUILD_VECTOR, op.INSERT_VECTOR_ELT,
+    op.VP_LIMIT, op.VP_MERGE, op.SHUFFLE_VECTOR,
+)  # fmt: skip
+_FROM_INTEGERS: Final = (op.SITOFP, op.UITOFP)
+
+
+def prefers_float(value: Value, known: dict[Value, bool], depth: int = DEPTH) -> bool:
+    """Whether something reads it, or what it is moved into, as a float. `known` remembers the answers."""
+    found = known.get(value)
+    if found is None:
+        if not depth or value.type.bits not in (16, 32, 64) or value.type.is_pointer:
+            return False
+        found = known[value] = False
+        for user in value.users():
+            if _reads_float(user, value) or (user.op in _MOVERS and prefers_float(user.defs[0], known, depth - 1)):
+                found = known[value] = True
+                break
+    return found
+
+
+def _reads_float(user: Inst, value: Value) -> bool:
+    opcode, info = user.op, user.info
+    if opcode is op.CALL or opcode is op.RETURN:
+        position = user.args.index(value) - (opcode is op.CALL)
+        return position >= 0 and plan_of(user).sent[position].bank is F
+    if opcode is op.VP_REDUCE and isinstance(info, Opcode):
+        return bool(info.traits & op.FLOATING) and value is not user.args[3]
+    is_exponent = (opcode is op.FLDEXP or opcode is op.FPOWI) and value is user.args[1]
+    return bool(opcode.traits & op.FLOATING) and opcode not in _FROM_INTEGERS and not is_exponent

@@ -1,0 +1,150 @@
+"""Integer compares, and the branches and selects that test them."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import EQ, EQUAL, GREATER, LESS, NE, SIGNED, swapped
+from lanewise.ir.registers import Constraints
+from lanewise.support.hints import Final
+from lanewise.support.integers import fits_signed, signed
+from lanewise.targets.riscv.isa.table import row
+from lanewise.targets.riscv.machine import CHOOSE, virtual
+from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
+from lanewise.targets.riscv.select.banks import prefers_float
+from lanewise.targets.riscv.select.core import Selector
+
+_EITHER_SIDE: Final = Constraints(tied=(0, 1))
+
+
+class Condition:
+    """What a branch instruction tests."""
+
+    def __init__(self, mnemonic: str, left: Value, right: Value) -> None:
+        self.mnemonic = mnemonic
+        self.left = left
+        self.right = right
+
+
+class Comparison:
+    """A G_ICMP on whole registers, with a constant operand on the right, as `number`."""
+
+    def __init__(self, selector: Selector, inst: Inst) -> None:
+        left, right, predicate = inst.args[0], inst.args[1], inst.imm
+        if left.constant is not None:
+            left, right, predicate = right, left, swapped(predicate)
+        bits = left.type.bits
+        # Sign extension keeps the unsigned order too, and is the cheaper one for 32 bits.
+        by_zeros = not predicate & SIGNED and (
+            bits < 12 or (selector.is_zero_extended(left) and selector.is_zero_extended(right))
+        )
+        self.selector = selector
+        self.predicate = predicate
+        self.left = selector.zext(left) if by_zeros else selector.sext(left)
+        self.number = None if right.constant is None else signed(right.constant, selector.xlen if by_zeros else bits)
+        self._right = None if self.number is not None else selector.zext(right) if by_zeros else selector.sext(right)
+
+    def right(self) -> Value:
+        return self._right if self._right is not None else self.selector.number(self.number or 0)
+
+    def compare_with_next(self) -> None:
+        """Turn `<= c` into `< c + 1`, and `> c` into `>= c + 1`, if that does not wrap."""
+        if self.number is not None and self.predicate & ~SIGNED in (LESS | EQUAL, GREATER):
+            last = (1 << self.selector.xlen - 1) - 1 if self.predicate & SIGNED else -1
+            if self.number != last:
+                self.number += 1
+                self.predicate ^= EQUAL
+
+    def compare_with_zero(self) -> None:
+        """Use x0 for a neighbour of zero."""
+        if self.number == -1:
+            self.compare_with_next()
+        elif self.number == 1 and self.predicate & ~SIGNED in (LESS, GREATER | EQUAL):
+            self.number = 0
+            self.predicate ^= EQUAL
+
+
+def select_icmp(selector: Selector, inst: Inst) -> None:
+    comparison = Comparison(selector, inst)
+    is_equality = comparison.predicate in (EQ, NE)
+    selector.define(inst.defs[0], _equality(selector, comparison) if is_equality else _order(selector, comparison))
+
+
+def _equality(selector: Selector, comparison: Comparison) -> Value:
+    difference, number = comparison.left, comparison.number
+    if number is None or not fits_signed(number, 12):
+        difference = selector.run("xor", [difference, comparison.right()])
+    elif number:
+        difference = selector.run("xori", [difference, number])
+    if comparison.predicate == EQ:
+        return selector.run("sltiu", [difference, 1])
+    return selector.run("sltu", [x(ZERO), difference])
+
+
+def _order(selector: Selector, comparison: Comparison) -> Value:
+    suffix = "" if comparison.predicate & SIGNED else "u"
+    if comparison.predicate & ~SIGNED != GREATER or comparison.number:
+        comparison.compare_with_next()
+    number, left = comparison.number, comparison.left
+    if comparison.predicate & ~SIGNED in (GREATER, LESS | EQUAL):
+        result = selector.run("slt" + suffix, [comparison.right(), left])
+    elif number is not None and fits_signed(number, 12):
+        result = selector.run("slti" + suffix, [left, number])
+    else:
+        result = selector.run("slt" + suffix, [left, comparison.right()])
+    return selector.run("xori", [result, 1]) if comparison.predicate & EQUAL else result
+
+
+def condition_of(selector: Selector, flag: Value) -> Condition:
+    """A test that holds if the s1 is set."""
+    compare = flag.defined_by(op.ICMP)
+    if compare is None:
+        register = selector.zext(flag)
+        inst = register.inst
+        if inst is not None and inst.op.name == "xori" and inst.args[1].constant == 1:
+            return Condition("beq", inst.args[0], x(ZERO))
+        return Condition("bne", register, x(ZERO))
+    comparison = Comparison(selector, compare)
+    comparison.compare_with_zero()
+    predicate, left, right = comparison.predicate, comparison.left, comparison.right()
+    if predicate in (EQ, NE):
+        return Condition("beq" if predicate == EQ else "bne", left, right)
+    if predicate & ~SIGNED in (GREATER, LESS | EQUAL):
+        left, right = right, left
+    return Condition(("bge" if predicate & EQUAL else "blt") + ("" if predicate & SIGNED else "u"), left, right)
+
+
+def select_branch(selector: Selector, inst: Inst) -> None:
+    if inst.op is op.BRCOND:
+        condition = condition_of(selector, inst.args[0])
+        selector.branch(row(condition.mnemonic), [condition.left, condition.right], inst.blocks[:1])
+    selector.branch(op.BR, [], inst.blocks[-1:])
+
+
+def choose(selector: Selector, condition: Condition, if_set: Value, if_clear: Value) -> Value:
+    if_set, if_clear = selector.allocatable(if_set), selector.allocatable(if_clear)
+    result = virtual(FPR if if_set.regclass is FPR else GPR, if_set.type)
+    args = [if_set, if_clear, condition.left, condition.right]
+    selector.insert(Inst(CHOOSE, [result], args, 0, row(condition.mnemonic))).constraints = _EITHER_SIDE
+    return result
+
+
+def select_choice(selector: Selector, inst: Inst) -> None:
+    result, if_set, if_clear = inst.defs[0], inst.args[1], inst.args[2]
+    condition = condition_of(selector, inst.args[0])
+    if wants_float_register(selector, result, [if_set, if_clear]):
+        selector.define(result, choose(selector, condition, selector.fpr(if_set), selector.fpr(if_clear)))
+    elif result.type.bits > selector.xlen:
+        ones, others = selector.pair(if_set), selector.pair(if_clear)
+        selector.pairs[result] = [choose(selector, condition, ones[half], others[half]) for half in (0, 1)]
+    else:
+        selector.define(result, choose(selector, condition, selector.own(if_set), selector.own(if_clear)))
+
+
+def wants_float_register(selector: Selector, result: Value, sources: list[Value]) -> bool:
+    if result.type.bits > selector.subtarget.flen:
+        return False
+    for source in sources:
+        if selector.is_in_float(source):
+            return True
+    return prefers_float(result, selector.float_hints)

@@ -1,0 +1,76 @@
+"""Build RISC-V programs from C or IR, with lanewise or with LLVM, and run them under qemu."""
+
+import subprocess
+from pathlib import Path
+
+import oracles
+
+from lanewise.driver.compilation import Compilation
+from lanewise.support.source import Source
+from lanewise.targets.target import Options
+
+PROGRAMS = Path(__file__).parent / "targets/riscv/programs"
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def clang(isa, *arguments, input=None):
+    target = f"--target=riscv{isa[2:4]}-linux-gnu"
+    return oracles.run("clang-22", target, f"-march={isa}", "-w", *arguments, input=input)
+
+
+def ir_of(isa, source, *flags):
+    """`source` is a path, or C text."""
+    given = [source] if isinstance(source, Path) else ["-xc", "-"]
+    return clang(isa, "-O3", *flags, "-S", "-emit-llvm", *given, "-o", "-", input=str(source))
+
+
+def compiled(ir, isa=None, features="", abi=""):
+    """With every check on. The IR's own triple and attributes serve if no ISA is given."""
+    options = Options(f"riscv{isa[2:4]}" if isa else "", isa or "", features, abi)
+    options.check = True
+    compilation = Compilation(Source(ir), options)
+    compilation.run()
+    assert not compilation.errors, "\n".join(map(str, compilation.errors))
+    return compilation
+
+
+def our_object(ir, path, isa=None, through_assembly=False, **options):
+    compilation = compiled(ir, isa, **options)
+    if through_assembly:
+        triple, abi = compilation.options.triple, compilation.target.abi
+        flags = [f"-triple={triple}", "-mattr=+d", f"-target-abi={abi}", "-filetype=obj", "-o", path]
+        oracles.run("llvm-mc-22", *flags, input=compilation.output("asm").decode())
+    else:
+        path.write_bytes(compilation.output("obj"))
+    return path
+
+
+def clang_object(isa, source, path, *flags):
+    clang(isa, "-O1", *flags, "-c", source, "-o", path)
+    return path
+
+
+def link_freestanding(isa, objects, path, *flags):
+    """With programs/runtime.c in place of a C library, which Debian lacks for RV32."""
+    runtime = clang_object(
+        f"{isa[:4]}gc", PROGRAMS / "runtime.c", path.with_suffix(".runtime.o"), "-ffreestanding", *flags
+    )
+    oracles.run("ld.lld-22", "--no-relax", *objects, runtime, "-o", path)
+    return path
+
+
+def link_hosted(objects, path, *flags):
+    clang("rv64gc", "-fuse-ld=lld", *(flags or ["-static"]), *objects, "-lm", "-o", path)
+    return path
+
+
+def execute(program, vlen=128, *arguments):
+    """Agnostic lanes are overwritten with ones, so that code which relies on them goes wrong."""
+    xlen = 32 * program.read_bytes()[4]
+    has_max = (
+        "max"
+        in subprocess.run([oracles.tool(f"qemu-riscv{xlen}"), "-cpu", "help"], capture_output=True, text=True).stdout
+    )
+    cpu = "max" if has_max else f"rv{xlen},v=true,vext_spec=v1.0,Zfh=true"
+    cpu += f",vlen={vlen},rvv_ta_all_1s=true,rvv_ma_all_1s=true"
+    return oracles.run(f"qemu-riscv{xlen}", "-L", "/usr/riscv64-linux-gnu", "-cpu", cpu, program, *arguments)
