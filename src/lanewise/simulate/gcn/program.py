@@ -20,6 +20,14 @@ from lanewise.targets.gcn.subtarget import PROCESSORS
 EM_AMDGPU = 224
 _METADATA = (b"AMDGPU", 32)
 _MOST_KERNARG_BYTES = 1 << 20
+_ARGUMENT_FIELDS = [
+    (".name", ""),
+    (".value_kind", ""),
+    (".offset", 0),
+    (".size", 0),
+    (".type_name", ""),
+    (".pointee_align", 1),
+]
 _REBASE = 13
 _FIXUPS = {
     1: Fixup(4),
@@ -115,13 +123,7 @@ class Program:
 
     def _kernel(self, entry: Any) -> Kernel:
         arguments = [
-            Argument(
-                *(_field(item, key, "") for key in (".name", ".value_kind")),
-                *(_field(item, key, 0) for key in (".offset", ".size")),
-                _field(item, ".type_name", ""),
-                _field(item, ".pointee_align", 1),
-            )
-            for item in _field(entry, ".args", [])
+            Argument(*(_field(item, *field) for field in _ARGUMENT_FIELDS)) for item in _field(entry, ".args", [])
         ]
         size = max([_field(entry, ".kernarg_segment_size", 0)] + [one.offset + one.size for one in arguments])
         if size > _MOST_KERNARG_BYTES:
