@@ -11,11 +11,13 @@ from lanewise.targets.gcn.isa.operands import EXEC, SGPR, VCC, VGPR
 from lanewise.targets.gcn.subtarget import WAVE_SIZE, Subtarget
 
 SGPR_COUNT: Final = 102  # gfx6 and gfx7 have two more, which are not worth a difference
+FUNCTION_VGPRS: Final = 64  # so that a work-group of any size can call any function
+LARGEST_OFFSET: Final = 4095  # of a buffer instruction
 MOST_WAVES: Final = 10  # on one of a compute unit's four SIMDs
 
 RETURN_ADDRESS: Final = 30
-STACK_POINTER: Final = 32  # both count the bytes of a whole wavefront
-FRAME_POINTER: Final = 33
+STACK_POINTER: Final = 32  # it counts the bytes of a whole wavefront
+STACK_ALIGNMENT: Final = 16
 
 VCC_BITS: Final = 3 << VCC
 RESOURCE_BITS: Final = 0xF  # s[0:3] describes private memory
@@ -70,11 +72,11 @@ def scratch_resource() -> Value:
     return sgpr(0, 4)
 
 
-def extra_sgprs(subtarget: Subtarget, uses_vcc: bool, uses_flat_scratch: bool) -> int:
+def extra_sgprs(subtarget: Subtarget, uses_flat_scratch: bool) -> int:
     """vcc, the replay mask and flat_scratch lie behind a wavefront's numbered SGPRs, in that order."""
     if uses_flat_scratch:
         return 6 if subtarget.generation >= 8 else 4
-    return 4 if subtarget.xnack else 2 * uses_vcc
+    return 4 if subtarget.xnack else 2
 
 
 def occupancy(subtarget: Subtarget, sgpr_count: int, vgpr_count: int, local_bytes: int, group_size: int) -> int:

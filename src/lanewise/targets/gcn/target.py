@@ -1,28 +1,88 @@
-"""The GCN back end's passes, in order."""
+"""The GCN back end as the driver sees it. Legalizing MIR loads none of the other passes."""
 
 from __future__ import annotations
 
 from lanewise.ir.code import Function
-from lanewise.ir.module import Dialect
+from lanewise.ir.module import Dialect, Module
+from lanewise.legalize.legalizer import legalize
+from lanewise.support.errors import UsageError
+from lanewise.support.hints import TYPE_CHECKING
+from lanewise.targets.gcn.legality import table_for
 from lanewise.targets.gcn.opcodes import OPCODES
-from lanewise.targets.gcn.subtarget import CPUS, DATA_LAYOUT, FEATURES, subtarget_for
+from lanewise.targets.gcn.subtarget import CPUS, DATA_LAYOUT, FEATURES, Subtarget, subtarget_for
 from lanewise.targets.target import Options, Pass, Target
+
+if TYPE_CHECKING:
+    from lanewise.targets.gcn.emit.output import Output
+    from lanewise.targets.gcn.pipeline import Pipeline
 
 __all__ = ["CPUS", "FEATURES", "make_target"]
 
 
 class Gcn(Target):
+    def __init__(self, options: Options) -> None:
+        super().__init__(options, Dialect(DATA_LAYOUT, OPCODES))
+        self.pipeline: Pipeline | None = None
+        self.subtarget()
+
+    def subtarget(self, attributes: dict[str, str] | None = None) -> Subtarget:
+        return subtarget_for(self.options.triple, self.options.cpu, self.options.features, attributes)
+
+    def prepare(self, module: Module) -> list[Function]:
+        functions = super().prepare(module)
+        for function in functions:
+            self.options.cpu = self.options.cpu or function.attributes.get("target-cpu", "")
+        if module.origin is not None:
+            return functions
+        from lanewise.targets.gcn.pipeline import Pipeline
+
+        self.pipeline = Pipeline(module, functions, self.options)
+        return self.pipeline.program.callees_first()
+
     def passes(self, function: Function) -> list[Pass]:
-        return [Pass("legalizer", self.legalize)]
+        return [Pass("legalizer", self.legalize)] if self.pipeline is None else self.pipeline.passes
 
     def legalize(self, function: Function) -> None:
-        from lanewise.legalize.legalizer import legalize
-        from lanewise.targets.gcn.legality import table_for
+        legalize(function, table_for(self.subtarget(function.attributes)))
 
-        options = self.options
-        legalize(function, table_for(subtarget_for(options.triple, options.cpu, options.features, function.attributes)))
+    def output(self) -> Output:
+        from lanewise.targets.gcn.emit.output import Output
+
+        if self.pipeline is None:
+            raise UsageError("MIR can only be legalized: use -run-pass=legalizer")
+        return Output(self.pipeline.program, self.subtarget(), self.options.triple)
+
+    def assembly(self, module: Module) -> str:
+        from lanewise.targets.gcn.emit.assembly import assembly
+
+        return assembly(self.output())
+
+    def relocatable(self, module: Module) -> bytes:
+        from lanewise.mc.elf import relocatable
+        from lanewise.targets.gcn.emit.code_object import object_file
+
+        return relocatable(object_file(self.output()))
+
+    def loadable(self, module: Module) -> bytes:
+        from lanewise.targets.gcn.emit.code_object import loadable
+
+        return loadable(self.output()) if self.subtarget().system == "amdhsa" else super().loadable(module)
+
+    def statistics(self, function: Function) -> dict[str, int]:
+        from lanewise.targets.gcn.emit.descriptor import Resources
+
+        resources = Resources(function)
+        machine = resources.machine
+        return {
+            "instructions": len(function.insts()),
+            "sgprs": resources.sgpr_count,
+            "vgprs": resources.vgpr_count,
+            "occupancy": resources.occupancy,
+            "spills": machine.sgpr_spills + machine.vgpr_spills,
+            "lds_bytes": machine.local_bytes,
+            "scratch_bytes": machine.stack_size(),
+        }
 
 
 def make_target(options: Options) -> Target:
-    subtarget_for(options.triple, options.cpu, options.features)
-    return Gcn(options, Dialect(DATA_LAYOUT, OPCODES))
+    return Gcn(options)

@@ -1,0 +1,1 @@
+"""How kernels and functions meet the outside: arguments, results, calls, hardware inputs and LDS."""

@@ -1,0 +1,132 @@
+"""Finishes what the selector passes through: it ties arguments and results to registers, and picks scalar branches."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.flags import KEEP
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.registers import Constraints
+from lanewise.ir.types import S1
+from lanewise.support.integers import ones
+from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.isa.modifiers import modifiers_of
+from lanewise.targets.gcn.isa.operands import OFF, SGPR, VGPR
+from lanewise.targets.gcn.isa.rows import Row, row
+from lanewise.targets.gcn.machine import Call, Machine, machine_of
+from lanewise.targets.gcn.registers import (
+    CALLEE_SAVED_SGPRS,
+    CALLEE_SAVED_VGPRS,
+    FUNCTION_VGPRS,
+    LANE_MASK,
+    LARGEST_OFFSET,
+    RESOURCE_BITS,
+    RETURN_ADDRESS,
+    SGPR_COUNT,
+    STACK_POINTER,
+    VCC_BITS,
+    sgpr,
+    sgprs,
+    vgprs,
+)
+from lanewise.targets.gcn.select.emitter import Emitter
+
+
+def bind(function: Function) -> None:
+    machine = machine_of(function)
+    emitter = Emitter(function, machine.subtarget)
+    for inst in function.insts():
+        opcode = inst.op
+        if isinstance(opcode, Row):
+            if opcode.format == "mubuf":
+                _bind_scratch_access(machine, inst)
+            continue
+        emitter.move_before(inst)
+        if opcode is op.RETURN and not machine.is_kernel:
+            _bind_return(emitter, machine, inst)
+        elif opcode is op.RETURN or opcode is op.UNREACHABLE:
+            inst.set_args([])
+            inst.op = row("s_endpgm")
+        elif opcode is pseudos.CALL:
+            _bind_call(emitter, machine, inst)
+        elif opcode is op.BRCOND:
+            _bind_branch(emitter, machine, inst)
+        elif opcode is op.TRAP or opcode is pseudos.FIRST_LANE:
+            inst.set_args([emitter.copy(value, sgprs(2)) for value in inst.args])
+            if inst.defs:
+                inst.replace_with(inst.args)
+        elif opcode is op.PHI and machine.plan is not None and inst.defs[0].type is S1:
+            inst.flags |= KEEP if inst.block in machine.plan.gathering else 0
+
+
+def _bind_scratch_access(machine: Machine, inst: Inst) -> None:
+    """An object in the frame is addressed from the stack pointer."""
+    first = int(inst.op.traits & op.WRITES != 0)
+    if not inst.args or inst.args[first + 1].register != 0:
+        return
+    machine.uses_scratch = True
+    index = inst.args[first].defined_by(op.FRAME_INDEX)
+    if index is None or not isinstance(index.info, StackSlot) or index.info is machine.outgoing:
+        return
+    modifiers = modifiers_of(inst).copy()
+    modifiers.offset += index.info.offset + index.imm
+    if 0 <= modifiers.offset <= LARGEST_OFFSET:
+        modifiers.offen = False
+        inst.info = modifiers
+        inst.set_arg(first, OFF)
+        inst.set_arg(first + 2, sgpr(STACK_POINTER))
+
+
+def _bind_branch(emitter: Emitter, machine: Machine, inst: Inst) -> None:
+    assert machine.plan is not None
+    if inst.block in machine.plan.divergent_branches:
+        inst.set_arg(0, emitter.copy(inst.args[0], LANE_MASK))
+        return
+    emitter.branch(row("s_cbranch_scc1"), inst.args.copy(), inst.blocks[:1])
+    emitter.branch(op.BR, [], inst.blocks[1:])
+    inst.erase()
+
+
+def _pass(emitter: Emitter, first: Value, values: list[Value], call: Call) -> tuple[list[Value], dict[int, int]]:
+    """The operands after the address, and their registers. An undefined one needs none."""
+    args, fixed = [emitter.copy(first, sgprs(2))], {}
+    for index, value in enumerate(values):
+        if not value.is_undefined():
+            fixed[len(args)] = call.registers[index]
+            args.append(emitter.copy(value, sgprs(value.type.size // 32) if index < call.scalar_count else vgprs(1)))
+    return args, fixed
+
+
+def _bind_return(emitter: Emitter, machine: Machine, inst: Inst) -> None:
+    results = Call(None, list(range(len(inst.args))), 0)
+    args, fixed = _pass(emitter, machine.inputs["return_address"], inst.args, results)
+    inst.set_args(args)
+    inst.constraints = Constraints(fixed_args={0: RETURN_ADDRESS, **fixed})
+
+
+def _bind_call(emitter: Emitter, machine: Machine, inst: Inst) -> None:
+    call = inst.info
+    assert isinstance(call, Call)
+    callee = call.callee
+    scalars = ones(SGPR_COUNT) if callee is None else callee.sgprs
+    vectors = ones(VGPR.count) if callee is None else callee.vgprs
+    clobbers = {
+        SGPR: scalars & ~CALLEE_SAVED_SGPRS & ~RESOURCE_BITS | 3 << RETURN_ADDRESS | VCC_BITS,
+        VGPR: vectors & ~CALLEE_SAVED_VGPRS,
+    }
+    args, fixed = _pass(emitter, inst.args[0], inst.args[1:], call)
+    inst.set_args(args)
+    results = {index: index for index in range(len(inst.defs))}
+    inst.constraints = Constraints(fixed_args=fixed, fixed_defs=results, clobbers=clobbers)
+
+    machine.calls.append(inst)
+    machine.callee_sgprs |= scalars | 3 << RETURN_ADDRESS
+    machine.callee_vgprs |= vectors & ones(FUNCTION_VGPRS)
+    if callee is None:
+        machine.uses_scratch = machine.has_unbounded_stack = True
+        machine.uses_flat_scratch = machine.subtarget.has_flat
+    else:
+        machine.callee_stack = max(machine.callee_stack, callee.stack_size())
+        machine.uses_scratch |= callee.uses_scratch
+        machine.uses_flat_scratch |= callee.uses_flat_scratch
+        machine.has_unbounded_stack |= callee.has_unbounded_stack

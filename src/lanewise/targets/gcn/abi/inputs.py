@@ -1,0 +1,146 @@
+"""What a function is given besides its arguments: ids, pointers to its launch, and segments' flat addresses."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.memory import Memory
+from lanewise.ir.registers import RegisterClass
+from lanewise.ir.types import S32, S64, Type, pointer
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.abi.dwords import dword_count, from_dwords
+from lanewise.targets.gcn.abi.kernel_layout import implicit_offset
+from lanewise.targets.gcn.isa.operands import PRIVATE_BASE, SHARED_BASE
+from lanewise.targets.gcn.machine import Machine, machine_of
+from lanewise.targets.gcn.registers import sgprs, vgprs
+from lanewise.targets.gcn.subtarget import CONSTANT, LOCAL
+
+P4: Final = pointer(CONSTANT, 64)
+
+WORKITEM_IDS: Final = ["workitem_id_x", "workitem_id_y", "workitem_id_z"]
+WORKGROUP_IDS: Final = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z"]
+PACKED_IDS: Final = 31  # the VGPR in which a callee gets the work-item's ids, ten bits each
+
+# The SGPR in which a callee gets each input.
+CALLEE_SGPRS: Final = {
+    "dispatch_ptr": 4, "queue_ptr": 6, "implicitarg_ptr": 8, "dispatch_id": 10,
+    "workgroup_id_x": 12, "workgroup_id_y": 13, "workgroup_id_z": 14,
+}  # fmt: skip
+
+# A kernel finds those that it enables in consecutive SGPRs. The names are the descriptor's.
+USER_SGPRS: Final = {
+    "private_segment_buffer": 4, "dispatch_ptr": 2, "queue_ptr": 2, "kernarg_segment_ptr": 2, "dispatch_id": 2,
+    "flat_scratch_init": 2,
+}  # fmt: skip
+SYSTEM_SGPRS: Final = [*WORKGROUP_IDS, "private_segment_wavefront_offset"]
+
+_PRIVATE_BASE_ARGUMENT: Final = 192  # among the implicit arguments; the shared base follows
+
+
+class Inputs(Builder):
+    """Each input becomes one more result of G_ARGUMENTS when it is first asked for."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.machine = machine_of(function)
+        self.subtarget = self.machine.subtarget
+        first = self.block.first
+        if first is None or first.op is not op.ARGUMENTS:
+            first = self.block.insert(Inst(op.ARGUMENTS, [], []), first)
+        self.entry = first
+
+    def move_to_top(self) -> None:
+        inst = self.entry.next
+        while inst is not None and inst.op in (op.CONSTANT, op.IMPLICIT_DEF):
+            inst = inst.next
+        self.move_to(self.function.blocks[0], inst)
+
+    def receive(self, type: Type, regclass: RegisterClass, register: int) -> Value:
+        value = Value(type)
+        value.regclass = regclass
+        value.inst = self.entry
+        self.entry.defs.append(value)
+        self.machine.entry_registers[value] = register
+        return value
+
+    def provided(self, name: str, type: Type, regclass: RegisterClass, register: int) -> Value:
+        inputs = self.machine.inputs
+        if name not in inputs:
+            inputs[name] = self.receive(type, regclass, register)
+        return inputs[name]
+
+    def scalar_input(self, name: str) -> Value:
+        machine = self.machine
+        if name == "implicitarg_ptr" and machine.is_kernel:
+            machine.needs[name] = None
+            return self.offset(self.scalar_input("kernarg_segment_ptr"), implicit_offset(self.function))
+        type = P4 if name.endswith("_ptr") else S64 if name in USER_SGPRS else S32
+        if not machine.is_kernel:
+            machine.needs[name] = None
+        return self.provided(name, type, sgprs(type.size // 32), CALLEE_SGPRS.get(name, -1))
+
+    def workitem_id(self, axis: int) -> Value:
+        machine = self.machine
+        sizes = machine.required_size
+        bits = ((sizes[axis] if len(sizes) == 3 else machine.group_size) - 1).bit_length()
+        if not bits:
+            return self.constant(S32, 0)
+        if machine.is_kernel:
+            return self.value(op.ASSERT_ZEXT, S32, [self.provided(WORKITEM_IDS[axis], S32, vgprs(1), axis)], bits)
+        packed = self.packed_ids([WORKITEM_IDS[axis]])
+        return self.binary(op.AND, self.binary(op.LSHR, packed, 10 * axis) if axis else packed, 0x3FF)
+
+    def packed_ids(self, names: list[str]) -> Value:
+        if not self.machine.is_kernel:
+            self.machine.needs.update(dict.fromkeys(names))
+            return self.provided("workitem_ids", S32, vgprs(1), PACKED_IDS)
+        packed = self.constant(S32, 0)
+        for name in names:
+            axis = WORKITEM_IDS.index(name)
+            packed = self.binary(op.OR, packed, self.binary(op.SHL, self.workitem_id(axis), 10 * axis))
+        return packed
+
+    def kernel_argument(self, type: Type, offset: int) -> Value:
+        skipped = offset % 4 * 8
+        count = dword_count(skipped + type.size)
+        dwords = [self.value(pseudos.KERNARG, S32, [], offset // 4 + index) for index in range(count)]
+        return from_dwords(self, type, dwords, skipped)
+
+    def implicit_argument(self, type: Type, offset: int) -> Value:
+        if self.machine.is_kernel:
+            self.machine.implicit_reads.append(offset)
+            return self.kernel_argument(type, implicit_offset(self.function) + offset)
+        return self.load(type, self.offset(self.scalar_input("implicitarg_ptr"), offset), unchanging(type))
+
+    def aperture(self, space: int) -> Value:
+        """The high half of every flat address in LDS or in private memory."""
+        if self.subtarget.generation >= 9:
+            base = self.value(pseudos.APERTURE, S64, [], SHARED_BASE if space == LOCAL else PRIVATE_BASE)
+            return self.split(base, S32)[1]
+        if self.subtarget.system != "amdhsa":
+            raise Unsupported("a flat address of local or private memory outside amdhsa", self.line)
+        return self.implicit_argument(S32, _PRIVATE_BASE_ARGUMENT + 4 * (space == LOCAL))
+
+
+def kernel_input_registers(machine: Machine) -> dict[str, int]:
+    """The first SGPR of each input that the kernel enables."""
+    enabled = {"workgroup_id_x": None, **machine.needs}
+    if machine.uses_scratch:
+        enabled.update(private_segment_buffer=None, private_segment_wavefront_offset=None)
+    if machine.uses_flat_scratch:
+        enabled.update(flat_scratch_init=None)
+    registers, end = {}, 0
+    for name in [*USER_SGPRS, *SYSTEM_SGPRS]:
+        if name in enabled:
+            registers[name] = end
+            end += USER_SGPRS.get(name, 1)
+    return registers
+
+
+def unchanging(type: Type) -> Memory:
+    memory = Memory(type, 4)
+    memory.invariant = memory.dereferenceable = True
+    return memory

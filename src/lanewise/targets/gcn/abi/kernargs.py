@@ -1,0 +1,44 @@
+"""Fetches the argument dwords that a kernel still reads after optimization, in few wide loads."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function, Inst
+from lanewise.ir.types import S32, vector
+from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.abi.inputs import Inputs, unchanging
+from lanewise.targets.gcn.abi.kernel_layout import first_offset
+
+
+def load_kernel_arguments(function: Function) -> None:
+    reads: dict[int, list[Inst]] = {}
+    for inst in function.insts():
+        if inst.op is pseudos.KERNARG and inst.defs[0].uses:
+            reads.setdefault(inst.imm, []).append(inst)
+    if not reads:
+        return
+    inputs = Inputs(function)
+    segment = inputs.scalar_input("kernarg_segment_ptr")
+    for start, count in _cover(sorted(reads), first_offset(function) // 4):
+        inputs.move_to_top()
+        type = vector(count, S32) if count > 1 else S32
+        loaded = inputs.load(type, inputs.offset(segment, 4 * start), unchanging(type))
+        for index, dword in enumerate(inputs.split(loaded, S32)):
+            for inst in reads.pop(start + index, []):
+                inst.replace_with([dword])
+        inputs.machine.kernarg_size = max(inputs.machine.kernarg_size, 4 * (start + count))
+
+
+def _cover(wanted: list[int], base: int) -> list[tuple[int, int]]:
+    """The first dword and size of each load, the last one first. An aligned pair of dwords lands in a register pair."""
+    loads = []
+    done = 0
+    while done < len(wanted):
+        start, size, taken = wanted[done], 1, 1
+        even = start - (start - base) % 2
+        for wider in (2, 4, 8, 16):
+            covered = len([dword for dword in wanted[done : done + wider] if dword < even + wider])
+            if covered > taken and 8 * covered >= 3 * wider:
+                start, size, taken = even, wider, covered
+        loads.append((start, size))
+        done += taken
+    return loads[::-1]

@@ -1,0 +1,198 @@
+"""The first pass: it rewrites everything that depends on the ABI into plain generic code."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.flags import EQ, NE
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.module import Alias, Variable
+from lanewise.ir.types import S32, S64, Type
+from lanewise.mc.variables import aliased
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.abi import calls
+from lanewise.targets.gcn.abi.clobbers import mark_unclobbered_loads
+from lanewise.targets.gcn.abi.inputs import WORKGROUP_IDS, Inputs
+from lanewise.targets.gcn.abi.kernel_layout import argument_offsets
+from lanewise.targets.gcn.abi.program import Program
+from lanewise.targets.gcn.machine import Machine, is_kernel, machine_of
+from lanewise.targets.gcn.registers import STACK_ALIGNMENT
+from lanewise.targets.gcn.subtarget import CONSTANT_32, FLAT, LOCAL, PRIVATE, REGION
+
+_SCALAR_INPUTS: Final = {
+    gcn.DISPATCH_PTR: "dispatch_ptr", gcn.DISPATCH_ID: "dispatch_id", gcn.QUEUE_PTR: "queue_ptr",
+    gcn.IMPLICITARG_PTR: "implicitarg_ptr", gcn.KERNARG_SEGMENT_PTR: "kernarg_segment_ptr",
+    **dict(zip(gcn.WORKGROUP_ID, WORKGROUP_IDS, strict=True)),
+}  # fmt: skip
+_REFUSED: Final = {
+    op.DYN_STACKALLOC: "an alloca of varying size", op.STACKSAVE: "llvm.stacksave",
+    op.STACKRESTORE: "llvm.stackrestore", op.VASTART: "a variadic function", op.VAARG: "va_arg",
+}  # fmt: skip
+_LOWERED: Final = {
+    op.RETURN, op.CALL, op.GLOBAL_VALUE, op.FRAME_INDEX, op.ADDRSPACE_CAST, op.TRAP,
+    gcn.IS_SHARED, gcn.IS_PRIVATE, gcn.GROUPSTATICSIZE, *gcn.WORKITEM_ID, *_SCALAR_INPUTS, *_REFUSED,
+}  # fmt: skip
+
+
+def lower_abi(function: Function, program: Program) -> None:
+    AbiLowering(function, program).run()
+
+
+class AbiLowering(Inputs):
+    def __init__(self, function: Function, program: Program) -> None:
+        super().__init__(function)
+        self.program = program
+
+    def run(self) -> None:
+        work = [inst for inst in self.function.insts() if inst.op in _LOWERED]
+        declared, self.entry.defs = self.entry.defs, []
+        self.move_to_top()
+        if self.machine.is_kernel:
+            mark_unclobbered_loads(self.function, declared)
+            self._receive_kernel_arguments(declared)
+        else:
+            for old, new in zip(declared, calls.receive_arguments(self), strict=True):
+                old.replace_with(new)
+        for inst in work:
+            self.move_before(inst)
+            self._lower(inst)
+
+    def _receive_kernel_arguments(self, declared: list[Value]) -> None:
+        offsets = argument_offsets(self.function)
+        self.machine.kernarg_size = offsets[-1]
+        done = 0
+        for parameter, offset in zip(self.function.signature.parameters, offsets, strict=False):
+            for part in parameter.parts:
+                value = declared[done]
+                done += 1
+                if "byref" in parameter.attributes:
+                    self._fold_argument_loads(value, offset, False)
+                    segment = self.scalar_input("kernarg_segment_ptr")
+                    value.replace_with(self.cast(self.offset(segment, offset), value.type))
+                elif value.uses:
+                    value.replace_with(self.kernel_argument(part.type, offset + part.offset))
+
+    def _fold_argument_loads(self, address: Value, offset: int, is_implicit: bool) -> bool:
+        """What is loaded from a known place among the arguments is fetched together with them. True if that is all."""
+        block, before = self.block, self.before
+        pending, is_all = [(address, offset)], True
+        while pending:
+            address, offset = pending.pop()
+            for user in address.users():
+                distance = user.args[1].constant if user.op is op.PTR_ADD else None
+                if distance is not None and distance < 1 << 16:
+                    pending.append((user.defs[0], offset + distance))
+                elif user.op is op.LOAD and user.memory().is_plain():
+                    self.move_before(user)
+                    type = user.defs[0].type
+                    value = self.implicit_argument(type, offset) if is_implicit else self.kernel_argument(type, offset)
+                    user.defs[0].replace_with(value)
+                else:
+                    is_all = False
+        self.move_to(block, before)
+        return is_all
+
+    def _lower(self, inst: Inst) -> None:
+        opcode = inst.op
+        if opcode is op.RETURN:
+            if not self.machine.is_kernel:
+                calls.lower_return(self, inst)
+        elif opcode is op.CALL:
+            calls.lower_call(self, inst, self._known_callee(inst))
+        elif opcode is op.TRAP:
+            if self.subtarget.system == "amdhsa" and self.subtarget.generation < 9:
+                inst.set_args([self.scalar_input("queue_ptr")])  # the trap handler wants it
+        elif opcode in _REFUSED:
+            raise Unsupported(_REFUSED[opcode], inst.line)
+        else:
+            value = self._value(inst)
+            if value is not None:
+                inst.replace_with([value])
+
+    def _value(self, inst: Inst) -> Value | None:
+        opcode, type = inst.op, inst.defs[0].type
+        if opcode in gcn.WORKITEM_ID:
+            return self.workitem_id(gcn.WORKITEM_ID.index(opcode))
+        if opcode is op.GLOBAL_VALUE:
+            return self._segment_address(inst)
+        if opcode is op.FRAME_INDEX:
+            return self._realigned(inst)
+        if opcode is op.ADDRSPACE_CAST:
+            lanes = self.split(inst.args[0], inst.args[0].type.element)
+            return self.join(type, [self._cast_address(lane, type.element) for lane in lanes])
+        if opcode is gcn.GROUPSTATICSIZE:
+            return self.constant(type, self.machine.local_bytes)
+        if opcode is gcn.IS_SHARED or opcode is gcn.IS_PRIVATE:
+            high = self.split(self.cast(inst.args[0], S64), S32)[1]
+            return self.icmp(EQ, high, self.aperture(LOCAL if opcode is gcn.IS_SHARED else PRIVATE))
+        if opcode is gcn.KERNARG_SEGMENT_PTR and not self.machine.is_kernel:
+            return self.constant(type, 0)
+        if (
+            opcode is gcn.IMPLICITARG_PTR
+            and self.machine.is_kernel
+            and self._fold_argument_loads(inst.defs[0], 0, True)
+        ):
+            return self.undef(type)
+        return self.cast(self.scalar_input(_SCALAR_INPUTS[opcode]), type)
+
+    def _known_callee(self, call: Inst) -> Machine | None:
+        address = call.args[0].defined_by(op.GLOBAL_VALUE)
+        callee = self.program.module.symbol(str(address.info)) if address is not None else None
+        if not isinstance(callee, Function):
+            return None
+        if is_kernel(callee):
+            raise Unsupported(f"a call to the kernel '{callee.name}'", call.line)
+        if callee.error is not None:
+            raise Unsupported(f"a call to '{callee.name}', which cannot be compiled", call.line)
+        return machine_of(callee) if self.program.is_final(callee) and machine_of(callee).is_compiled else None
+
+    def _segment_address(self, inst: Inst) -> Value | None:
+        """An LDS variable's address is a number."""
+        type, symbol, offset = inst.defs[0].type, self.program.module.symbol(str(inst.info)), inst.imm
+        if isinstance(symbol, Alias):
+            symbol, inner = aliased(self.program.module, symbol)
+            offset += inner
+        if not isinstance(symbol, Variable):
+            return None
+        if symbol.error is not None:
+            raise Unsupported(f"a use of '{symbol.name}', which cannot be compiled", inst.line)
+        if symbol.address_space in (REGION, PRIVATE) or symbol.is_thread_local:
+            raise Unsupported(f"the variable '{symbol.name}' in GDS, private or thread-local memory", inst.line)
+        if symbol.address_space != LOCAL:
+            return None
+        if symbol.data or symbol.references:
+            raise Unsupported(f"an initial value of the LDS variable '{symbol.name}'", inst.line)
+        return self.constant(type, self.machine.local_offsets[symbol.name] + offset)
+
+    def _realigned(self, inst: Inst) -> Value | None:
+        """A function's stack is only so aligned, so an object that needs more gets room to move up."""
+        slot, type = inst.info, inst.defs[0].type
+        assert isinstance(slot, StackSlot)
+        if self.machine.is_kernel or slot.align <= STACK_ALIGNMENT:
+            return None
+        last = self.cast(self.value(op.FRAME_INDEX, type, [], slot.align - STACK_ALIGNMENT, slot), S32)
+        return self.offset(self.cast(self.binary(op.AND, last, -slot.align), type), inst.imm)
+
+    def _cast_address(self, address: Value, type: Type) -> Value:
+        """The null pointer is 0 in 64 bits, and -1 in LDS and private memory."""
+        source, target = address.type.address_space, type.address_space
+        if address.type.bits == type.bits == 64:
+            return self.cast(self.cast(address, S64), type)
+        if source == CONSTANT_32 and type.bits == 64:
+            high = self.constant(S32, int(self.function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0))
+            return self.cast(self.join(S64, [self.cast(address, S32), high]), type)
+        if target == CONSTANT_32 and address.type.bits == 64:
+            return self.cast(self.resize(self.cast(address, S64), 32), type)
+        if source == FLAT and target in (LOCAL, PRIVATE):
+            flat = self.cast(address, S64)
+            return self.cast(self.select(self.icmp(NE, flat, 0), self.resize(flat, 32), -1), type)
+        if target != FLAT or source not in (LOCAL, PRIVATE):
+            return self.poison(type)
+        self.machine.uses_flat_scratch |= source == PRIVATE and self.subtarget.has_flat
+        offset = self.cast(address, S32)
+        flat = self.join(S64, [offset, self.aperture(source)])
+        if address.defined_by(op.FRAME_INDEX) is None:
+            flat = self.select(self.icmp(NE, offset, -1), flat, 0)
+        return self.cast(flat, type)

@@ -1,0 +1,1 @@
+"""Code objects: as assembly, as relocatable ELF, or ready to load."""

@@ -1,0 +1,101 @@
+"""A module as an ELF file."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Block, Function, Inst
+from lanewise.mc import objects
+from lanewise.mc.objects import ObjectFile, Relocation, Section, symbol_name
+from lanewise.mc.variables import add_variables
+from lanewise.support.hints import Final
+from lanewise.targets.gcn.abi.addresses import local_label
+from lanewise.targets.gcn.emit import descriptor
+from lanewise.targets.gcn.emit.descriptor import Resources
+from lanewise.targets.gcn.emit.metadata import as_msgpack, describe
+from lanewise.targets.gcn.emit.output import SETTINGS_SECTION, UNWRITTEN_SPACES, Output, alignment
+from lanewise.targets.gcn.isa.encode import encode
+from lanewise.targets.gcn.isa.modifiers import modifiers_of
+
+_MACHINE: Final = 224
+_OS_ABIS: Final = {"": 0, "amdhsa": 64, "mesa3d": 66}
+_XNACK_FLAGS: Final[dict[bool | None, int]] = {None: 0x100, False: 0x200, True: 0x300}
+_METADATA_NOTE: Final = 32
+_NOP: Final = b"\x00\x00\x80\xbf"
+
+_RELOCATIONS: Final = {
+    "abs32@lo": 1, "abs32@hi": 2, "abs64": 3, "rel64": 5, "abs32": 6,
+    "gotpcrel32@lo": 8, "gotpcrel32@hi": 9, "rel32@lo": 10, "rel32@hi": 11,
+}  # fmt: skip
+_REBASE: Final = 13
+
+
+def object_file(output: Output) -> ObjectFile:
+    subtarget = output.subtarget
+    flags = subtarget.elf_machine
+    if subtarget.supports_xnack:
+        flags |= _XNACK_FLAGS[subtarget.xnack_setting] if output.is_hsa else 0x100 * subtarget.xnack
+    file = ObjectFile(_MACHINE, 64, flags, _OS_ABIS[subtarget.system], output.version - 2 if output.is_hsa else 0)
+    file.text().align_to(4)
+    for function in output.functions:
+        _add_function(file, output, function)
+    add_variables(file, output.module, {8: _RELOCATIONS["abs64"], 4: _RELOCATIONS["abs32"]}, UNWRITTEN_SPACES)
+    if output.is_hsa:
+        file.add_note("AMDGPU", _METADATA_NOTE, as_msgpack(describe(output.kernels, output.target)))
+    return file
+
+
+def loadable(output: Output) -> bytes:
+    from lanewise.mc.shared import Fixup, shared_object
+
+    fixups = {
+        kind: Fixup(
+            8 if name.endswith("64") else 4,
+            is_relative="rel" in name,
+            shift=32 if name.endswith("@hi") else 0,
+            through_got=name.startswith("got"),
+        )
+        for name, kind in _RELOCATIONS.items()
+    }
+    return shared_object(object_file(output), fixups, _REBASE)
+
+
+def _add_function(file: ObjectFile, output: Output, function: Function) -> None:
+    resources, text = Resources(function), file.text(function.section)
+    is_kernel = resources.machine.is_kernel
+    start = text.align_to(max(alignment(function), function.align), _NOP)
+    if is_kernel and output.subtarget.system == "mesa3d":
+        text.data += resources.kernel_code_header()
+    _add_code(text, function, output.subtarget.generation)
+    symbol = file.define(function, objects.FUNCTION, text, start, text.size() - start)
+    if function in output.program.labelled:
+        file.label(local_label(function), text, start)
+    if is_kernel and not output.is_hsa:
+        file.section(SETTINGS_SECTION, flags=0).data += resources.register_settings()
+    elif is_kernel:
+        symbol.other = symbol.other or objects.VISIBILITIES["protected"]  # so that the link can fill in the distance
+        data = file.section(".rodata")
+        place = data.align_to(descriptor.SIZE)
+        data.data += resources.descriptor()
+        file.define(function, objects.OBJECT, data, place, descriptor.SIZE, ".kd")
+        field = descriptor.ENTRY_FIELD
+        data.relocations.append(Relocation(place + field, _RELOCATIONS["rel64"], symbol_name(function), field))
+
+
+def _add_code(text: Section, function: Function, generation: int) -> None:
+    starts: dict[Block, int] = {}
+    branches: list[tuple[Inst, int]] = []
+    data = text.data
+    for block in function.blocks:
+        starts[block] = len(data)
+        for inst in block.insts():
+            data += encode(inst, generation)
+            modifiers = modifiers_of(inst)
+            if inst.blocks:
+                branches.append((inst, len(data)))
+            elif modifiers.symbol:
+                kind, addend = _RELOCATIONS[modifiers.relocation], inst.args[-1].constant or 0
+                text.relocations.append(Relocation(len(data) - 4, kind, modifiers.symbol, addend))
+                data[-4:] = bytes(4)
+    for inst, end in branches:
+        inst.imm = (starts[inst.blocks[0]] - end) // 4
+        assert -0x8000 <= inst.imm < 0x8000
+        data[end - 4 : end] = encode(inst, generation)

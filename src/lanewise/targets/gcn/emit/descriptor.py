@@ -1,0 +1,106 @@
+"""What the hardware is told about a kernel. Each field is listed once, for its directive and for its bits."""
+
+from __future__ import annotations
+
+from struct import pack
+
+from lanewise.ir.code import Function
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones
+from lanewise.targets.gcn.abi.inputs import USER_SGPRS, WORKITEM_IDS, kernel_input_registers
+from lanewise.targets.gcn.abi.kernel_layout import IMPLICIT_BYTES, implicit_offset
+from lanewise.targets.gcn.machine import machine_of
+from lanewise.targets.gcn.registers import SGPR_COUNT, extra_sgprs, occupancy
+
+SIZE: Final = 64
+ENTRY_FIELD: Final = 16  # the distance from the descriptor to the code
+RSRC1: Final = 48
+RSRC2: Final = 52
+PROPERTIES: Final = 56
+_BUGGY_SGPR_COUNT: Final = 96
+
+# The first bit of each field that has a directive.
+_POSITIONS: Final = {
+    "group_segment_fixed_size": 0, "private_segment_fixed_size": 32, "kernarg_size": 64,
+    "float_denorm_mode_32": 8 * RSRC1 + 16, "float_denorm_mode_16_64": 8 * RSRC1 + 18,
+    "dx10_clamp": 8 * RSRC1 + 21, "ieee_mode": 8 * RSRC1 + 23,
+    "system_sgpr_private_segment_wavefront_offset": 8 * RSRC2, "user_sgpr_count": 8 * RSRC2 + 1,
+    "system_sgpr_workgroup_id_x": 8 * RSRC2 + 7, "system_sgpr_workgroup_id_y": 8 * RSRC2 + 8,
+    "system_sgpr_workgroup_id_z": 8 * RSRC2 + 9, "system_vgpr_workitem_id": 8 * RSRC2 + 11,
+    **{"user_sgpr_" + name: 8 * PROPERTIES + bit for bit, name in enumerate(USER_SGPRS)},
+    "uses_dynamic_stack": 8 * PROPERTIES + 11,
+}  # fmt: skip
+
+
+class Resources:
+    """What a compiled function needs, with its callees."""
+
+    def __init__(self, function: Function) -> None:
+        self.machine = machine = machine_of(function)
+        subtarget = machine.subtarget
+        self.vgpr_count = max(machine.vgprs.bit_length(), 1)
+        self.numbered_sgprs = (machine.sgprs & ones(SGPR_COUNT)).bit_length()
+        self.sgpr_count = self.numbered_sgprs + extra_sgprs(subtarget, machine.uses_flat_scratch)
+        if subtarget.has_sgpr_init_bug:
+            self.numbered_sgprs = min(self.numbered_sgprs, _BUGGY_SGPR_COUNT - 6)
+            self.sgpr_count = _BUGGY_SGPR_COUNT
+        self.occupancy = occupancy(subtarget, self.sgpr_count, self.vgpr_count, machine.local_bytes, machine.group_size)
+        self.has_implicit_arguments = "implicitarg_ptr" in machine.needs or bool(machine.implicit_reads)
+        self.kernarg_size = machine.kernarg_size + -machine.kernarg_size % 4
+        if machine.is_kernel and self.has_implicit_arguments:
+            self.kernarg_size = max(self.kernarg_size, implicit_offset(function) + IMPLICIT_BYTES)
+
+    def fields(self) -> dict[str, int]:
+        machine, subtarget = self.machine, self.machine.subtarget
+        registers = kernel_input_registers(machine)
+        if not subtarget.system:
+            registers.pop("private_segment_buffer", None)
+        fields = {
+            "group_segment_fixed_size": machine.local_bytes,
+            "private_segment_fixed_size": machine.stack_size(),
+            "kernarg_size": self.kernarg_size,
+            "user_sgpr_count": sum([USER_SGPRS.get(name, 0) for name in registers]),
+            "uses_dynamic_stack": int(machine.has_unbounded_stack),
+            "system_vgpr_workitem_id": max([0] + [axis for axis in (1, 2) if WORKITEM_IDS[axis] in machine.needs]),
+            "float_denorm_mode_32": subtarget.denormal_mode32,
+            "float_denorm_mode_16_64": subtarget.denormal_mode,
+            "dx10_clamp": int(subtarget.dx10_clamp),
+            "ieee_mode": int(subtarget.ieee),
+        }
+        for name in registers:
+            fields[("user_sgpr_" if name in USER_SGPRS else "system_sgpr_") + name] = 1
+        return fields
+
+    def directives(self) -> list[str]:
+        fields = self.fields()
+        fields.update(next_free_vgpr=self.vgpr_count, next_free_sgpr=self.numbered_sgprs, reserve_vcc=1)
+        if self.machine.subtarget.has_flat:
+            fields["reserve_flat_scratch"] = int(self.machine.uses_flat_scratch)
+        return [f"\t\t.amdhsa_{name} {value}" for name, value in fields.items()]
+
+    def descriptor(self) -> bytes:
+        bits = ((self.vgpr_count - 1) // 4 | (self.sgpr_count - 1) // 8 << 6) << 8 * RSRC1
+        for name, value in self.fields().items():
+            bits |= value << _POSITIONS[name]
+        return bits.to_bytes(SIZE, "little")
+
+    def register_settings(self) -> bytes:
+        """Outside amdhsa: the addresses and values of the registers that a driver must write."""
+        descriptor, machine = self.descriptor(), self.machine
+        first, second = [int.from_bytes(descriptor[at : at + 4], "little") for at in (RSRC1, RSRC2)]
+        second |= -(-machine.local_bytes // (256 if machine.subtarget.generation == 6 else 512)) << 15
+        scratch = -(-machine.stack_size() // 16) << 12
+        return pack(
+            "<10I", 0xB848, first, 0xB84C, second, 0xB860, scratch, 4, machine.sgpr_spills, 8, machine.vgpr_spills
+        )
+
+    def kernel_code_header(self) -> bytes:
+        """For mesa3d: the amd_kernel_code_t that precedes the code."""
+        machine, settings = self.machine, self.register_settings()
+        version = [int(digit, 16) for digit in machine.subtarget.cpu[3:]]
+        properties = self.descriptor()[PROPERTIES] | 1 << 17 | 1 << 19  # private elements of 4 bytes; 64-bit pointers
+        properties |= machine.has_unbounded_stack << 20 | machine.subtarget.xnack << 22
+        header = pack("<2I4Hq24x", 1, 2, 1, *version, 256) + settings[4:8] + settings[12:16]
+        header += pack("<4IQI", properties, machine.stack_size(), machine.local_bytes, 0, self.kernarg_size, 0)
+        header += pack("<2H12x4Bi", self.sgpr_count, self.vgpr_count, 4, 4, 4, 6, -1)
+        return header.ljust(256, b"\0")

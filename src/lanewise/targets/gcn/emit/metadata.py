@@ -1,0 +1,129 @@
+"""What the runtime is told about the kernels, as YAML for the assembler or as MessagePack for an object."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function
+from lanewise.ir.signature import Parameter
+from lanewise.mc.objects import symbol_name
+from lanewise.support.hints import Final
+from lanewise.targets.gcn.abi.kernel_layout import alignment_of, argument_offsets, implicit_offset, size_of
+from lanewise.targets.gcn.emit.descriptor import Resources
+from lanewise.targets.gcn.subtarget import LOCAL, WAVE_SIZE
+
+Table = dict[str, object]
+
+_SPACES: Final = {0: "generic", 1: "global", 2: "region", 3: "local", 4: "constant", 5: "private"}
+# The offset and size of each implicit argument that is always there, and of those that cost the runtime something.
+_PLAIN_IMPLICIT: Final = {
+    "block_count_x": (0, 4), "block_count_y": (4, 4), "block_count_z": (8, 4),
+    "group_size_x": (12, 2), "group_size_y": (14, 2), "group_size_z": (16, 2),
+    "remainder_x": (18, 2), "remainder_y": (20, 2), "remainder_z": (22, 2),
+    "global_offset_x": (40, 8), "global_offset_y": (48, 8), "global_offset_z": (56, 8), "grid_dims": (64, 2),
+}  # fmt: skip
+_COSTLY_IMPLICIT: Final = {
+    "hostcall_buffer": (80, 8), "multigrid_sync_arg": (88, 8), "heap_v1": (96, 8), "default_queue": (104, 8),
+    "completion_action": (112, 8), "dynamic_lds_size": (120, 4), "private_base": (192, 4), "shared_base": (196, 4),
+    "queue_ptr": (200, 8),
+}  # fmt: skip
+
+
+def describe(kernels: list[Function], target: str) -> Table:
+    return {
+        "amdhsa.kernels": [_kernel(kernel) for kernel in kernels],
+        "amdhsa.target": target,
+        "amdhsa.version": [1, 2],
+    }
+
+
+def _kernel(kernel: Function) -> Table:
+    resources, parameters = Resources(kernel), kernel.signature.parameters
+    machine, offsets = resources.machine, argument_offsets(kernel)
+    arguments = [_argument(parameter, offsets[index]) for index, parameter in enumerate(parameters)]
+    if resources.has_implicit_arguments:
+        start = implicit_offset(kernel)
+        for name, (offset, size) in {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}.items():
+            if name in _PLAIN_IMPLICIT or offset in machine.implicit_reads or "implicitarg_ptr" in machine.needs:
+                arguments.append({".offset": start + offset, ".size": size, ".value_kind": "hidden_" + name})
+    table: Table = {
+        ".args": arguments,
+        ".group_segment_fixed_size": machine.local_bytes,
+        ".kernarg_segment_align": max([8] + [alignment_of(parameter) for parameter in parameters]),
+        ".kernarg_segment_size": resources.kernarg_size,
+        ".max_flat_workgroup_size": machine.group_size,
+        ".name": symbol_name(kernel),
+        ".private_segment_fixed_size": machine.stack_size(),
+        ".reqd_workgroup_size": machine.required_size,
+        ".sgpr_count": resources.sgpr_count,
+        ".sgpr_spill_count": machine.sgpr_spills,
+        ".symbol": symbol_name(kernel) + ".kd",
+        ".uniform_work_group_size": int(kernel.attributes.get("uniform-work-group-size") == "true"),
+        ".uses_dynamic_stack": machine.has_unbounded_stack,
+        ".vgpr_count": resources.vgpr_count,
+        ".vgpr_spill_count": machine.vgpr_spills,
+        ".wavefront_size": WAVE_SIZE,
+    }
+    if len(machine.required_size) != 3:
+        del table[".reqd_workgroup_size"]
+    return table
+
+
+def _argument(parameter: Parameter, offset: int) -> Table:
+    parts, space = parameter.parts, -1
+    if len(parts) == 1 and not parts[0].type.is_vector and "byref" not in parameter.attributes:
+        space = parts[0].type.address_space
+    table: Table = {".address_space": _SPACES[space]} if space in _SPACES else {}
+    if parameter.name:
+        table[".name"] = parameter.name
+    table[".offset"] = offset
+    if space == LOCAL:
+        table[".pointee_align"] = parameter.attributes.get("align", 1)
+    table[".size"] = size_of(parameter)
+    table[".value_kind"] = "by_value" if space < 0 else "dynamic_shared_pointer" if space == LOCAL else "global_buffer"
+    return table
+
+
+def as_yaml(table: Table, indent: str = "") -> list[str]:
+    lines = []
+    for key, value in table.items():
+        if isinstance(value, list) and value and isinstance(value[0], dict):
+            lines.append(f"{indent}{key}:")
+            for item in value:
+                inner = as_yaml(item, indent + "    ")
+                inner[0] = f"{indent}  - {inner[0].lstrip()}"
+                lines += inner
+        elif isinstance(value, str):
+            lines.append(f"{indent}{key}: {_yaml_string(value)}")
+        else:
+            lines.append(f"{indent}{key}: {str(value).lower()}")
+    return lines
+
+
+def _yaml_string(text: str) -> str:
+    """A short word, such as `n` or `inf`, would be read as a truth value or a number."""
+    if len(text) > 8 and text.isascii() and text.isidentifier():
+        return text
+    escaped = [c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text]
+    return '!str "' + "".join(escaped) + '"'
+
+
+def as_msgpack(value: object) -> bytes:
+    if isinstance(value, bool):
+        return b"\xc3" if value else b"\xc2"
+    if isinstance(value, int):
+        return _counted(value, 0, 128, {1: 0xCC, 2: 0xCD, 4: 0xCE, 8: 0xCF})
+    if isinstance(value, str):
+        data = value.encode(errors="surrogateescape")
+        return _counted(len(data), 0xA0, 32, {1: 0xD9, 2: 0xDA, 4: 0xDB}) + data
+    if isinstance(value, list):
+        return _counted(len(value), 0x90, 16, {2: 0xDC, 4: 0xDD}) + b"".join([as_msgpack(item) for item in value])
+    assert isinstance(value, dict)
+    items = [as_msgpack(key) + as_msgpack(item) for key, item in value.items()]
+    return _counted(len(value), 0x80, 16, {2: 0xDE, 4: 0xDF}) + b"".join(items)
+
+
+def _counted(number: int, short_tag: int, short_limit: int, tags: dict[int, int]) -> bytes:
+    """A small number shares its tag's byte. `tags` has the tag for each size of a larger one."""
+    if number < short_limit:
+        return bytes([short_tag | number])
+    size = min([size for size in tags if not number >> 8 * size])
+    return bytes([tags[size]]) + number.to_bytes(size, "big")

@@ -1,0 +1,168 @@
+"""Runs the allocator on each bank, and expands its spills: VGPRs go to the stack, and SGPRs to lanes of VGPRs."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, Value, immediate
+from lanewise.ir.memory import StackSlot
+from lanewise.ir.registers import Constraints
+from lanewise.ir.types import S32
+from lanewise.regalloc.allocator import allocate
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, trailing_zeros
+from lanewise.targets.gcn.abi.addresses import reserve
+from lanewise.targets.gcn.abi.inputs import PACKED_IDS, kernel_input_registers
+from lanewise.targets.gcn.finish.writer import Writer
+from lanewise.targets.gcn.isa.operands import SGPR, VGPR, is_sgpr, is_vgpr
+from lanewise.targets.gcn.machine import Machine, machine_of, numbers
+from lanewise.targets.gcn.registers import (
+    CALLEE_SAVED_SGPRS,
+    FUNCTION_VGPRS,
+    LARGEST_OFFSET,
+    RESOURCE_BITS,
+    RETURN_ADDRESS,
+    SGPR_COUNT,
+    STACK_POINTER,
+    VCC_BITS,
+    most_vgprs,
+    sgpr,
+    sgprs,
+    vgpr,
+)
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
+
+SPILL_LANE_VGPRS: Final = 2  # kept back from the allocator
+FEWEST_REGISTERS: Final = 24  # whatever an attribute asks for
+_BUGGY_SGPR_COUNT: Final = 90  # some gfx8 chips must be given exactly 96, of which the last six are special
+
+
+def vgpr_limit(function: Function) -> int:
+    machine = machine_of(function)
+    limit = most_vgprs(machine.group_size) if machine.is_kernel else FUNCTION_VGPRS
+    for waves in numbers(function, "amdgpu-waves-per-eu")[:1]:
+        limit = min(limit, VGPR.count // max(waves, 1) & ~3)
+    limit = min([limit, *[count for count in numbers(function, "amdgpu-num-vgpr") if count]])
+    return max(limit, FEWEST_REGISTERS if machine.is_kernel and not machine.calls else PACKED_IDS + 5)
+
+
+def _sgpr_limit(function: Function) -> int:
+    machine = machine_of(function)
+    limit = _BUGGY_SGPR_COUNT if machine.subtarget.has_sgpr_init_bug else SGPR_COUNT
+    limit = min([limit, *[count - 6 for count in numbers(function, "amdgpu-num-sgpr") if count]])
+    return max(limit, FEWEST_REGISTERS if machine.is_kernel and not machine.calls else 48)
+
+
+def _fix_entry(function: Function) -> None:
+    entry, registers = function.blocks[0].first, machine_of(function).entry_registers
+    assert entry is not None and entry.op is op.ARGUMENTS
+    fixed = {index: registers[value] for index, value in enumerate(entry.defs) if value in registers}
+    entry.constraints = Constraints(fixed_defs=fixed)
+
+
+def allocate_vgprs(function: Function, check: bool) -> None:
+    machine, entry = machine_of(function), function.blocks[0].first
+    assert entry is not None
+    entry.defs = [value for value in entry.defs if value.uses]
+    for value in entry.defs:
+        if is_vgpr(value):
+            machine.vgprs |= 1 << machine.entry_registers[value]
+    if machine.is_kernel:
+        machine.needs.update({name: None for name, value in machine.inputs.items() if value.uses})
+    _fix_entry(function)
+    machine.vgprs |= allocate(function, VGPR, ones(vgpr_limit(function) - SPILL_LANE_VGPRS), None, check)
+    slots = [slot for slot in function.slots if slot.bank == VGPR.name]
+    for slot in slots:
+        slot.offset = reserve(machine, 4 * slot.size, 4)
+        machine.vgpr_spills += slot.size
+    if slots:
+        _expand_vgpr_spills(Writer(function), entry)
+    machine.uses_scratch |= machine.uses_flat_scratch or bool(slots)
+
+
+def _place(inst: Inst, unit: int) -> int:
+    slot = inst.info
+    assert isinstance(slot, StackSlot)
+    return slot.offset + unit * inst.imm
+
+
+def _expand_vgpr_spills(writer: Writer, entry: Inst) -> None:
+    bases = {0: immediate(0) if writer.machine.is_kernel else sgpr(STACK_POINTER)}
+    for inst in writer.function.insts():
+        if inst.op is not op.SPILL and inst.op is not op.RELOAD:
+            continue
+        offset = _place(inst, 4)
+        window = offset & ~LARGEST_OFFSET
+        if window not in bases:
+            base = bases[window] = Value(S32)
+            base.regclass = sgprs(1)
+            writer.move_to(writer.function.blocks[0], entry.next)  # where SCC is surely free
+            writer.add(base, bases[0], window * WAVE_SIZE)
+        writer.move_before(inst)
+        inst.erase()
+        if inst.op is op.SPILL:
+            writer.save(inst.args[0], bases[window], offset - window)
+        else:
+            writer.restore(inst.defs[0], bases[window], offset - window)
+
+
+def allocate_sgprs(function: Function, check: bool) -> None:
+    machine = machine_of(function)
+    reserved = 0
+    if machine.uses_scratch or not machine.is_kernel:
+        reserved = RESOURCE_BITS | (1 << STACK_POINTER if machine.calls or not machine.is_kernel else 0)
+    if machine.is_kernel:
+        registers = kernel_input_registers(machine)
+        machine.sgprs = reserved | ones(max(registers.values()) + 1)
+        for name, value in machine.inputs.items():
+            if value.uses and is_sgpr(value):
+                machine.entry_registers[value] = registers[name]
+    _fix_entry(function)
+    machine.sgprs |= allocate(function, SGPR, ones(_sgpr_limit(function)) & ~reserved | VCC_BITS, None, check)
+    slots = [slot for slot in function.slots if slot.bank == SGPR.name]
+    for slot in slots:
+        slot.offset = machine.sgpr_spills
+        machine.sgpr_spills += slot.size
+    _choose_lane_vgprs(function, machine.sgpr_spills + len(saved_sgprs(machine)))
+    if slots:
+        _expand_sgpr_spills(Writer(function))
+
+
+def saved_sgprs(machine: Machine) -> list[int]:
+    """The return address needs no saving: it is a value, which the return wants where it came."""
+    mask = 0 if machine.is_kernel else machine.sgprs & CALLEE_SAVED_SGPRS & ~(3 << RETURN_ADDRESS)
+    return [number for number in range(mask.bit_length()) if mask >> number & 1]
+
+
+def _choose_lane_vgprs(function: Function, lanes: int) -> None:
+    machine = machine_of(function)
+    free = ones(vgpr_limit(function)) & ~machine.vgprs
+    for call in machine.calls:
+        assert call.constraints is not None
+        free &= ~call.constraints.clobbers[VGPR]
+    for _ in range(0, lanes, WAVE_SIZE):
+        if not free:
+            raise Unsupported("more spilled SGPRs than the spare VGPRs can hold")
+        machine.lane_vgprs.append(trailing_zeros(free))
+        free &= free - 1
+
+
+def write_lane(writer: Writer, register: int, lane: int) -> None:
+    holder = vgpr(writer.machine.lane_vgprs[lane // WAVE_SIZE])
+    writer.put("v_writelane_b32", [holder], [sgpr(register), immediate(lane % WAVE_SIZE), holder])
+
+
+def read_lane(writer: Writer, register: int, lane: int) -> None:
+    holder = vgpr(writer.machine.lane_vgprs[lane // WAVE_SIZE])
+    writer.put("v_readlane_b32", [sgpr(register)], [holder, immediate(lane % WAVE_SIZE)])
+
+
+def _expand_sgpr_spills(writer: Writer) -> None:
+    for inst in writer.function.insts():
+        if inst.op is op.SPILL or inst.op is op.RELOAD:
+            writer.move_before(inst)
+            value = (inst.args or inst.defs)[0]
+            assert value.regclass is not None
+            for index in range(value.regclass.size):
+                (write_lane if inst.args else read_lane)(writer, value.register + index, _place(inst, 1) + index)
+            inst.erase()

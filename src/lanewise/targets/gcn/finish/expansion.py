@@ -1,0 +1,155 @@
+"""Turns the last pseudo-instructions into machine instructions, and adds what atomics and LDS accesses need."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, immediate
+from lanewise.ir.memory import Memory, StackSlot
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import log2
+from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.finish.writer import Writer
+from lanewise.targets.gcn.isa.modifiers import Modifiers, modifiers_of, most_waited, pack_waitcnt
+from lanewise.targets.gcn.isa.operands import M0, is_sgpr, is_vgpr
+from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.machine import Call
+from lanewise.targets.gcn.registers import RETURN_ADDRESS, STACK_POINTER, sgpr
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
+
+_RELEASING: Final = ("release", "acq_rel", "seq_cst")
+_ACQUIRING: Final = ("acquire", "acq_rel", "seq_cst")
+_TRAP: Final = 2
+_DEBUG_TRAP: Final = 3
+
+
+def expand(function: Function) -> None:
+    expander = Expander(function)
+    limited: list[Inst] = []  # those that need m0 to allow every LDS address
+    for inst in function.insts():
+        opcode = inst.op
+        if not isinstance(opcode, Row):
+            if opcode is not op.BR:
+                expander.move_before(inst)
+                expander.expand(inst)
+                inst.erase()
+        elif opcode.format == "ds" or opcode.is_vmem:
+            expander.order_access(inst, opcode)
+            if opcode.reads_m0(expander.subtarget.generation):
+                limited.append(inst)
+    if limited:
+        expander.lift_lds_limit(limited)
+
+
+class Expander(Writer):
+    def expand(self, inst: Inst) -> None:
+        opcode = inst.op
+        if opcode is op.COPY:
+            result = inst.defs[0]
+            assert result.regclass is not None
+            self.put("v_mov_b32" if is_vgpr(result) else f"s_mov_b{32 * result.regclass.size}", [result], inst.args)
+        elif opcode is op.RETURN:
+            self.put("s_setpc_b64", [], inst.args[:1])
+        elif opcode is pseudos.CALL:
+            self._call(inst)
+        elif opcode is pseudos.PC_RELATIVE or opcode is pseudos.GOT_ENTRY:
+            self._pc_relative(inst, "rel32" if opcode is pseudos.PC_RELATIVE else "gotpcrel32")
+        elif opcode is op.FRAME_INDEX:
+            self._frame_address(inst)
+        elif opcode is pseudos.APERTURE:
+            self.put("s_mov_b64", inst.defs, [sgpr(inst.imm, 2)])
+        elif opcode is op.FENCE:
+            self._synchronize(inst.memory(), inst.memory().ordering in _ACQUIRING)
+        elif opcode is op.TRAP or opcode is op.DEBUGTRAP:
+            self._trap(inst)
+        elif opcode is not op.ARGUMENTS and opcode is not pseudos.KEEP_ALIVE:
+            raise Unsupported(f"{opcode.name} on GCN", inst.line)
+
+    def _call(self, inst: Inst) -> None:
+        call, stack = inst.info, sgpr(STACK_POINTER)
+        assert isinstance(call, Call)
+        needs_stack = not self.machine.is_kernel and (call.callee is None or call.callee.uses_scratch)
+        size = self.machine.frame_end() * WAVE_SIZE if needs_stack else 0
+        if size:
+            self.add(stack, stack, size)
+        self.put("s_swappc_b64", [sgpr(RETURN_ADDRESS, 2), *inst.defs], [arg for arg in inst.args if is_sgpr(arg)])
+        if size:
+            self.add(stack, stack, -size)
+
+    def _pc_relative(self, inst: Inst, relocation: str) -> None:
+        """Each literal counts from its own place, 4 and 12 bytes past the address that s_getpc_b64 gives."""
+        self.put("s_getpc_b64", inst.defs, [])
+        for half, name in enumerate(("s_add_u32", "s_addc_u32")):
+            register, modifiers = sgpr(inst.defs[0].register + half), Modifiers()
+            modifiers.symbol, modifiers.relocation = str(inst.info), relocation + ("@lo", "@hi")[half]
+            self.put(name, [register], [register, immediate(inst.imm + 4 + 8 * half)], modifiers)
+
+    def _frame_address(self, inst: Inst) -> None:
+        slot, result = inst.info, inst.defs[0]
+        assert isinstance(slot, StackSlot)
+        offset = inst.imm + (self.machine.frame_end() if slot is self.machine.outgoing else slot.offset)
+        if self.machine.is_kernel:
+            self.put("s_mov_b32", [result], [immediate(offset)])
+            return
+        self.put("s_lshr_b32", [result], [sgpr(STACK_POINTER), immediate(log2(WAVE_SIZE))])
+        if offset:
+            self.add(result, result, offset)
+
+    def _trap(self, inst: Inst) -> None:
+        if self.subtarget.system != "amdhsa":
+            if inst.op is op.TRAP:
+                self.put("s_endpgm", [], [])
+            return
+        if inst.args and inst.args[0].register != 0:
+            self.put("s_mov_b64", [sgpr(0, 2)], inst.args)
+        self.put("s_trap", [], [immediate(_TRAP if inst.op is op.TRAP else _DEBUG_TRAP)])
+
+    def order_access(self, inst: Inst, opcode: Row) -> None:
+        memory = modifiers_of(inst).memory
+        if memory is None or not memory.ordering:
+            return
+        orderings = (memory.ordering, memory.failure_ordering)
+        self.move_before(inst)
+        if orderings[0] in _RELEASING or orderings[1] in _RELEASING:
+            self._synchronize(memory, False)
+        if opcode.traits & op.READS and (orderings[0] in _ACQUIRING or orderings[1] in _ACQUIRING):
+            self.move_to(self.block, inst.next)
+            if opcode.format == "ds":
+                self._wait(False)
+            else:
+                self._synchronize(memory, True)
+
+    def _synchronize(self, memory: Memory, invalidates: bool) -> None:
+        """A work-group shares one L1 cache, which keeps its accesses in order. Only LDS runs ahead of that."""
+        if memory.scope.startswith(("wavefront", "singlethread")):
+            return
+        is_wide = not memory.scope.startswith("workgroup")
+        self._wait(is_wide)
+        if is_wide and invalidates:
+            is_volatile = self.subtarget.generation >= 7 and self.subtarget.system == "amdhsa"
+            self.put("buffer_wbinvl1_vol" if is_volatile else "buffer_wbinvl1", [], [])
+
+    def _wait(self, for_vmem: bool) -> None:
+        """The pass that inserts waits drops this one if nothing is outstanding."""
+        vm, exp, _ = most_waited(self.subtarget.generation)
+        self.put("s_waitcnt", [], [immediate(pack_waitcnt(0 if for_vmem else vm, exp, 0))])
+
+    def lift_lds_limit(self, accesses: list[Inst]) -> None:
+        """Once at the start, unless something else writes m0."""
+        entry = self.function.blocks[0]
+        if not [inst for inst in self.function.insts() if _writes_m0(inst)]:
+            self.move_to(entry, entry.first)
+            self.put("s_mov_b32", [sgpr(M0)], [immediate(-1)])
+            return
+        needy = set(accesses)
+        for block in self.function.blocks:
+            is_lifted = False
+            for inst in block.insts():
+                if inst in needy and not is_lifted:
+                    self.move_before(inst)
+                    self.put("s_mov_b32", [sgpr(M0)], [immediate(-1)])
+                is_lifted = (is_lifted or inst in needy) and not _writes_m0(inst)
+
+
+def _writes_m0(inst: Inst) -> bool:
+    return inst.op.name == "s_swappc_b64" or (bool(inst.defs) and inst.defs[0].register == M0 and is_sgpr(inst.defs[0]))

@@ -1,0 +1,110 @@
+"""Prologues and epilogues.
+
+A kernel points s[0:3] at its wavefront's private memory, and its frame begins at address 0. A function's frame begins
+at s32, and the stack grows upwards. s32 moves past the frame only during a call, so there is no frame pointer.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Value, immediate
+from lanewise.support.hints import Final
+from lanewise.targets.gcn.abi.addresses import reserve
+from lanewise.targets.gcn.abi.inputs import kernel_input_registers
+from lanewise.targets.gcn.finish.allocation import read_lane, saved_sgprs, write_lane
+from lanewise.targets.gcn.finish.writer import Writer
+from lanewise.targets.gcn.isa.modifiers import Modifiers
+from lanewise.targets.gcn.isa.operands import VCC, flat_scratch
+from lanewise.targets.gcn.machine import machine_of
+from lanewise.targets.gcn.registers import CALLEE_SAVED_VGPRS, LARGEST_OFFSET, STACK_POINTER, exec_mask, sgpr, vgpr
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
+
+_FAR_BASE: Final = 40  # an SGPR that holds nothing on entry to a function or on return
+_SWIZZLED_FORMATS: Final = {6: 0xE8F000, 7: 0xE8F000, 8: 0xE80000, 9: 0xE00000}  # the last dword of s[0:3]
+
+
+def add_frame(function: Function) -> None:
+    machine, writer = machine_of(function), Writer(function)
+    writer.move_to(function.blocks[0], function.blocks[0].first)
+    if not machine.is_kernel:
+        _keep_callers_registers(writer)
+    elif machine.uses_scratch:
+        _set_up_scratch(writer)
+    for number in machine.lane_vgprs:
+        machine.vgprs |= 1 << number
+    machine.sgprs |= machine.callee_sgprs
+    machine.vgprs |= machine.callee_vgprs
+
+
+def _set_up_scratch(writer: Writer) -> None:
+    machine, generation = writer.machine, writer.subtarget.generation
+    registers = kernel_input_registers(machine)
+    if not writer.subtarget.system:
+        _make_resource(writer, max(registers.values()))
+    wave = sgpr(registers["private_segment_wavefront_offset"])
+    writer.put("s_add_u32", [sgpr(0)], [sgpr(0), wave])
+    writer.put("s_addc_u32", [sgpr(1)], [sgpr(1), immediate(0)])
+    if machine.uses_flat_scratch:
+        low, high = sgpr(flat_scratch(generation)), sgpr(flat_scratch(generation) + 1)
+        first, second = sgpr(registers["flat_scratch_init"]), sgpr(registers["flat_scratch_init"] + 1)
+        if generation >= 9:  # an address
+            writer.put("s_add_u32", [low], [first, wave])
+            writer.put("s_addc_u32", [high], [second, immediate(0)])
+        else:  # a size, and an offset in units of 256 bytes
+            writer.put("s_mov_b32", [low], [second])
+            writer.put("s_add_u32", [first], [first, wave])
+            writer.put("s_lshr_b32", [high], [first, immediate(8)])
+    if machine.calls:
+        writer.put("s_mov_b32", [sgpr(STACK_POINTER)], [immediate(machine.frame_end() * WAVE_SIZE)])
+
+
+def _make_resource(writer: Writer, last_input: int) -> None:
+    """Without an operating system no resource is passed: the inputs make way, and the loader fills in the address."""
+    for number in range(last_input, 3, -1):
+        writer.put("s_mov_b32", [sgpr(number)], [sgpr(number - 4)])
+    for number in (0, 1):
+        modifiers = Modifiers()
+        modifiers.symbol, modifiers.relocation = f"SCRATCH_RSRC_DWORD{number}", "abs32@lo"
+        writer.put("s_mov_b32", [sgpr(number)], [immediate(0)], modifiers)
+    writer.put("s_mov_b32", [sgpr(2)], [immediate(-1)])
+    writer.put("s_mov_b32", [sgpr(3)], [immediate(_SWIZZLED_FORMATS[writer.subtarget.generation])])
+
+
+def _keep_callers_registers(writer: Writer) -> None:
+    machine = writer.machine
+    mask = machine.vgprs & CALLEE_SAVED_VGPRS
+    active = [number for number in range(mask.bit_length()) if mask >> number & 1]
+    if not active and not machine.lane_vgprs:
+        return
+    machine.uses_scratch = True
+    start = reserve(machine, 4 * (len(active) + len(machine.lane_vgprs)), 4)
+    scalars = saved_sgprs(machine)
+    _transfer_vgprs(writer, active, start, True)
+    for index, number in enumerate(scalars):
+        write_lane(writer, number, machine.sgpr_spills + index)
+    for block in writer.function.blocks:
+        last = block.last
+        if last is not None and last.op is op.RETURN:
+            writer.move_before(last)
+            for index, number in enumerate(scalars):
+                read_lane(writer, number, machine.sgpr_spills + index)
+            _transfer_vgprs(writer, active, start, False)
+
+
+def _transfer_vgprs(writer: Writer, active: list[int], start: int, is_saving: bool) -> None:
+    """Of the `active` VGPRs only the active lanes change, but any lane of those that hold SGPRs may."""
+    machine = writer.machine
+    base: Value = sgpr(STACK_POINTER)
+    if machine.frame_size > LARGEST_OFFSET:
+        writer.add(sgpr(_FAR_BASE), base, start * WAVE_SIZE)
+        machine.sgprs |= 1 << _FAR_BASE
+        base, start = sgpr(_FAR_BASE), 0
+    for index, number in enumerate([*active, *machine.lane_vgprs]):
+        if index == len(active):
+            writer.put("s_or_saveexec_b64", [sgpr(VCC, 2)], [immediate(-1)])
+        if is_saving:
+            writer.save(vgpr(number), base, start + 4 * index)
+        else:
+            writer.restore(vgpr(number), base, start + 4 * index)
+    if machine.lane_vgprs:
+        writer.put("s_mov_b64", [exec_mask()], [sgpr(VCC, 2)])

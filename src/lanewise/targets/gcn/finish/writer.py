@@ -1,0 +1,30 @@
+"""Writes instructions whose operands are already what the machine takes."""
+
+from __future__ import annotations
+
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Function, Inst, Value, immediate
+from lanewise.targets.gcn.isa.modifiers import Modifiers
+from lanewise.targets.gcn.isa.operands import OFF
+from lanewise.targets.gcn.isa.rows import row
+from lanewise.targets.gcn.machine import machine_of
+from lanewise.targets.gcn.registers import scratch_resource
+
+
+class Writer(Builder):
+    def __init__(self, function: Function) -> None:
+        super().__init__(function)
+        self.machine = machine_of(function)
+        self.subtarget = self.machine.subtarget
+
+    def put(self, name: str, defs: list[Value], args: list[Value], info: Modifiers | None = None) -> Inst:
+        return self.insert(Inst(row(name), defs, args, info=info))
+
+    def save(self, register: Value, base: Value, offset: int) -> None:
+        self.put("buffer_store_dword", [], [register, OFF, scratch_resource(), base], Modifiers(offset=offset))
+
+    def restore(self, register: Value, base: Value, offset: int) -> None:
+        self.put("buffer_load_dword", [register], [OFF, scratch_resource(), base], Modifiers(offset=offset))
+
+    def add(self, register: Value, source: Value, number: int) -> None:
+        self.put("s_add_i32", [register], [source, immediate(number)])

@@ -1,0 +1,95 @@
+"""What the passes learn about one function. It is the function's `machine`."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.memory import StackSlot
+from lanewise.support.errors import Error
+from lanewise.support.hints import Final
+from lanewise.support.integers import align_up
+from lanewise.targets.gcn.flow.plan import Plan
+from lanewise.targets.gcn.registers import STACK_ALIGNMENT
+from lanewise.targets.gcn.subtarget import Subtarget
+
+KERNEL_CONVENTIONS: Final = ("amdgpu_kernel", "spir_kernel")
+LARGEST_GROUP: Final = 1024
+
+
+class Machine:
+    """Figures include the callees'. A callee is compiled first, unless it is recursive."""
+
+    def __init__(self, function: Function, subtarget: Subtarget) -> None:
+        self.subtarget = subtarget
+        self.is_kernel = is_kernel(function)
+        self.required_size = numbers(function, "reqd_work_group_size")
+        limits = numbers(function, "amdgpu-flat-work-group-size")
+        self.group_size = limits[-1] if limits and 0 < limits[-1] <= LARGEST_GROUP else LARGEST_GROUP  # at most
+        self.is_compiled = False
+
+        self.inputs: dict[str, Value] = {}  # what the hardware or the caller provides, besides the arguments
+        self.entry_registers: dict[Value, int] = {}
+        self.needs: dict[str, None] = {}  # the inputs that a caller must pass, or that a kernel's descriptor enables
+        self.kernarg_size = 0
+        self.implicit_reads: list[int] = []  # the offsets of implicit arguments that a kernel itself loads
+        self.local_offsets: dict[str, int] = {}  # of LDS variables
+        self.local_bytes = 0
+
+        self.plan: Plan | None = None
+        self.divergent: set[Value] = set()
+
+        self.incoming = StackSlot(0, 4)  # stack arguments, at the bottom of the frame
+        self.outgoing = StackSlot(0, 4)  # those of callees, just above the frame
+        self.frame_size = 0  # in bytes of one work-item
+        self.callee_stack = 0
+        self.has_unbounded_stack = False
+        self.uses_scratch = False
+        self.uses_flat_scratch = False
+
+        self.calls: list[Inst] = []
+        self.callee_sgprs = 0  # bit masks of the registers used
+        self.callee_vgprs = 0
+        self.sgprs = 0
+        self.vgprs = 0
+        self.lane_vgprs: list[int] = []  # their lanes hold SGPRs
+        self.sgpr_spills = 0
+        self.vgpr_spills = 0
+
+    def frame_end(self) -> int:
+        return align_up(self.frame_size, STACK_ALIGNMENT)
+
+    def stack_size(self) -> int:
+        above = max(self.callee_stack, self.outgoing.size)
+        return self.frame_end() + above if above else self.frame_size
+
+
+class Call:
+    """`callee` is None unless it is compiled. `registers` has an entry for each operand after the address."""
+
+    def __init__(self, callee: Machine | None, registers: list[int], scalar_count: int) -> None:
+        self.callee = callee
+        self.registers = registers
+        self.scalar_count = scalar_count  # the first so many are SGPRs
+
+    def __repr__(self) -> str:
+        return " ".join([f"{'sv'[index >= self.scalar_count]}{number}" for index, number in enumerate(self.registers)])
+
+
+def machine_of(function: Function) -> Machine:
+    machine = function.machine
+    assert isinstance(machine, Machine)
+    return machine
+
+
+def is_kernel(function: Function) -> bool:
+    return function.signature.convention in KERNEL_CONVENTIONS
+
+
+def numbers(function: Function, attribute: str) -> list[int]:
+    """An attribute such as "64,1,1", or nothing."""
+    text = function.attributes.get(attribute)
+    if not text:
+        return []
+    words = [word.strip() for word in text.split(",")]
+    if not all(word.isdecimal() and len(word) < 10 for word in words):
+        raise Error(f'the attribute "{attribute}" must list numbers', function.line)
+    return [int(word) for word in words]
