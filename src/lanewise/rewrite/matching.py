@@ -155,7 +155,10 @@ class Match:
         for position, operand in enumerate(term.operands):
             value = built.get(position)
             if value is None:
-                value = self.build(operand, builder, types.get(indices[min(position, len(indices) - 1)], result))
+                type = types.get(indices[min(position, len(indices) - 1)])
+                value = self.build(
+                    operand, builder, type or (result.with_bits(result.bits) if result.is_pointer else result)
+                )
             args.append(value)
         flags = term.flags | (self.root.flags & FAST_MATH if "*" in term.modifiers else 0)
         result_types = [types.get(index) or result.with_element(S1) for index in results]
