@@ -11,7 +11,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.semantics import floats
-from lanewise.semantics.bits import FALSE, TRUE, Bits, concat, constant
+from lanewise.semantics.bits import FALSE, TRUE, Bits, any_of, concat, constant
 from lanewise.semantics.float_lanes import format_of
 from lanewise.semantics.meanings import evaluate
 from lanewise.support.errors import Unsupported
@@ -102,8 +102,7 @@ Places = tuple[list[Bits], list[Bits]]
 
 def _consecutive(o: Operation, pointer: Lanes, mask: Lanes, length: Lanes) -> Places:
     on = _switches(o, o.active(mask, length))
-    for switch in on:
-        _checked(o, pointer[0], switch)
+    _checked(o, pointer[0], any_of(on))
     return [pointer[0].bits + number * _lane_size(o) for number in range(len(mask))], on
 
 
@@ -166,7 +165,7 @@ def compare_exchange(o: Operation, pointer: Lanes, expected: Lanes, new: Lanes) 
 def fill(o: Operation, target: Lanes, source: Lanes, length: Lanes) -> list[Lanes]:
     """memmove if the source is a pointer, else memset."""
     size, types = o.defined(length), [value.type for value in o.inst.args[-3:]]
-    offsets = []
+    offsets: list[int] = []
     while o.environment.is_possible(o.guard & size.ugt(len(offsets))):
         if not size.is_constant():
             o.environment.repeat(size.ugt(len(offsets)))

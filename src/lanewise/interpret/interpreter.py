@@ -7,6 +7,8 @@ meet again after each branch and loop. On terms it covers every path in one pass
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from lanewise.analysis.graph import Loop, control_flow
 from lanewise.interpret import intrinsics
 from lanewise.interpret.accesses import ACCESS_HANDLERS, fill
@@ -27,6 +29,12 @@ from lanewise.support.errors import Error, Unsupported
 
 HANDLERS = VECTOR_HANDLERS | ACCESS_HANDLERS | REGISTER_HANDLERS
 DEEPEST_CALL = 100
+LICENCES = {
+    "no-nans-fp-math": flags.NNAN,
+    "no-infs-fp-math": flags.NINF,
+    "no-signed-zeros-fp-math": flags.NSZ,
+    "unsafe-fp-math": flags.ARCP | flags.CONTRACT | flags.AFN | flags.REASSOC,
+}
 
 
 def run_function(function: Function, arguments: list[Lanes], environment: Environment) -> list[Lanes]:
@@ -36,9 +44,16 @@ def run_function(function: Function, arguments: list[Lanes], environment: Enviro
 
 def flushed_widths(function: Function) -> tuple[int, ...]:
     """The floats whose denormals the function may take for zeros."""
-    others = function.attributes.get("denormal-fp-math", "")
-    modes = {16: others, 32: function.attributes.get("denormal-fp-math-f32", others), 64: others}
-    return tuple(width for width, mode in modes.items() if "preserve-sign" in mode or "positive-zero" in mode)
+    given = function.attributes
+    others = given.get("denormal-fp-math", "") + given.get("mode.fp64-fp16-output-denormals", "")
+    single = given.get("denormal-fp-math-f32", given.get("denormal-fp-math", "")) + given.get("mode.fp32-output-denormals", "")
+    modes = {16: others, 32: single, 64: others}
+    return tuple(width for width, mode in modes.items() if any(word in mode for word in ("sign", "zero", "false")))
+
+
+def licences(function: Function) -> int:
+    """The fast-math flags that the function's attributes give to every instruction."""
+    return sum(flag for name, flag in LICENCES.items() if function.attributes.get(name) == "true")
 
 
 def _turns(function: Function) -> dict[Block, tuple[int, ...]]:
@@ -65,6 +80,7 @@ class _Frame:
         self.environment = environment
         self.depth = depth
         self.flushed = flushed_widths(function)
+        self.licences = licences(function)
         self.values: dict[Value, Lanes] = {}
         self.slots: dict[StackSlot, Bits] = {}
         self.arguments: list[Lanes] = []
@@ -92,7 +108,7 @@ class _Frame:
     def _step(self, inst: Inst, guard: Bits) -> None:
         if inst.op is op.IMPLICIT_DEF:
             return
-        o = Operation(inst, self.environment, guard, self.flushed)
+        o = Operation(inst, self.environment, guard, self.flushed, self.licences)
         if inst.op.traits & op.TERMINATOR:
             self._leave(o)
             return
@@ -109,7 +125,7 @@ class _Frame:
         inst = value.defined_by(op.IMPLICIT_DEF)
         if inst is None:
             return self.values[value]
-        lanes = HANDLERS[inst.op](Operation(inst, self.environment, TRUE, ()))[0]
+        lanes = HANDLERS[inst.op](Operation(inst, self.environment, TRUE))[0]
         return [Lane(self.environment.settled(lane)) for lane in lanes] if self.environment.settles_poison else lanes
 
     def _execute(self, o: Operation, operands: list[Lanes]) -> list[Lanes]:
@@ -135,12 +151,12 @@ class _Frame:
     def _contracted(self, o: Operation, results: list[Lanes], operands: list[Lanes]) -> list[Lanes]:
         """A sum may be fused with a product, if both allow it."""
         inst, fma = o.inst, meaning_of(op.FMA)
-        self.environment.may_reassociate |= bool(inst.flags & flags.REASSOC) and inst.op in (op.FADD, op.FSUB, op.FMUL)
-        if inst.op not in (op.FADD, op.FSUB) or not inst.flags & flags.CONTRACT or fma is None:
+        self.environment.may_reassociate |= bool(o.flags & flags.REASSOC) and inst.op in (op.FADD, op.FSUB, op.FMUL)
+        if inst.op not in (op.FADD, op.FSUB) or not o.flags & flags.CONTRACT or fma is None:
             return results
         for side, value in enumerate(inst.args):
             product = value.defined_by(op.FMUL)
-            if product is not None and product.flags & flags.CONTRACT:
+            if product is not None and (product.flags | self.licences) & flags.CONTRACT:
                 terms = [*map(self._read, product.args), operands[1 - side]]
                 if inst.op is op.FSUB:
                     negated = 0 if side else 2
@@ -189,7 +205,7 @@ class _Frame:
     def _leave(self, o: Operation) -> None:
         inst = o.inst
         if inst.op is op.RETURN:
-            olds = self.results or [None] * len(inst.args)
+            olds: Sequence[Lanes | None] = self.results or [None] * len(inst.args)
             self.results = [_merged(o.guard, self._read(v), old) for v, old in zip(inst.args, olds, strict=True)]
         elif inst.op is op.UNREACHABLE:
             o.undefined_if(TRUE, "unreachable code")

@@ -1,4 +1,4 @@
-"""The functions of libm and compiler-rt that depend on their arguments alone. Most are generic opcodes by another name."""
+"""The functions of libm and compiler-rt that are generic opcodes by another name."""
 
 from __future__ import annotations
 

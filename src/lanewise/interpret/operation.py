@@ -17,11 +17,12 @@ from lanewise.semantics.lanes import Meaning, Step, results_of
 class Operation:
     """It runs where `guard` is set. `count` and `width` describe the first result, if there is one."""
 
-    def __init__(self, inst: Inst, environment: Environment, guard: Bits, flushed: tuple[int, ...]) -> None:
+    def __init__(self, inst: Inst, environment: Environment, guard: Bits, flushed: tuple[int, ...] = (), flags: int = 0) -> None:
         self.inst = inst
         self.environment = environment
         self.guard = guard
         self.flushed = flushed
+        self.flags = inst.flags | flags
         self.count = environment.lanes(inst.defs[0].type) if inst.defs else 0
         self.width = inst.defs[0].type.bits if inst.defs else 0
 
@@ -47,7 +48,7 @@ class Operation:
 
     def on_lane(self, opcode: Opcode, meaning: Meaning, types: list[Type], source: Type, lanes: Lanes) -> Lanes:
         """Apply a lanewise meaning, with this instruction's immediate and flags."""
-        step = Step(types, source, self.inst.imm, self.inst.flags, self.environment.choose)
+        step = Step(types, source, self.inst.imm, self.flags, self.environment.choose)
         step.flushed = self.flushed
         results = results_of(meaning, step, [lane.bits for lane in lanes])
         if opcode is op.SELECT:

@@ -1,0 +1,44 @@
+"""What a machine gives the prover. `riscv` and `gcn` each have `open_machine(image, vlen)`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from importlib import import_module
+from typing import Protocol
+
+from lanewise.ir.code import Function
+from lanewise.prove.world import World
+from lanewise.semantics.bits import Bits
+from lanewise.support.errors import Error
+from lanewise.targets.target import Options
+
+ELF_MAGIC = b"\x7fELF"
+_MODULES = {224: "gcn", 243: "riscv"}  # by e_machine
+
+
+class Machine(Protocol):
+    """The code in one ELF object."""
+
+    @property
+    def functions(self) -> Collection[str]: ...
+
+    @property
+    def options(self) -> Options:
+        """Its target, whose dialect the IR is read in."""
+
+    @property
+    def vscale(self) -> int: ...
+
+    @property
+    def assumptions(self) -> Sequence[str]: ...
+
+    def run(self, function: Function, world: World) -> list[list[Bits]]:
+        """Pass `world.arguments` as the ABI says, execute the code, and return the lanes of each part of the result."""
+
+
+def open_machine(image: bytes, vlen: int) -> Machine:
+    name = _MODULES.get(int.from_bytes(image[18:20], "little"))
+    if name is None:
+        raise Error("the object is for neither AMD GCN nor RISC-V")
+    machine: Machine = import_module(f"lanewise.prove.{name}").open_machine(image, vlen)
+    return machine

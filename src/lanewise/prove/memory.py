@@ -1,0 +1,161 @@
+"""Memory as terms: the stores that one function has made, on top of unknown bytes that both functions share.
+
+An address is a base, which is a term or nothing, plus a constant offset. Stores to one base in a row are a `Run`, in
+which finding a byte needs no reasoning.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lanewise.prove.normal import Terms, linear
+from lanewise.prove.terms import Term, walk
+from lanewise.semantics.bits import FALSE, TRUE, Bits, concat, constant, pick
+from lanewise.support.errors import Unsupported
+
+OWN_SPACES = (2, 3, 5)  # all other address spaces are views of space 0
+LARGEST_TABLE = 1024
+MARGIN = 0x8000  # an offset this near an object is taken to point into it
+FIRST_ADDRESS = 0x7100_0000  # of the objects that the prover places itself
+
+
+class NeedsNumbers(Unsupported):
+    """Something, such as a loop, that can be run on one input at a time but not on all at once."""
+
+
+class Base(NamedTuple):
+    space: int
+    width: int
+    term: Term | None
+    region: Region | None
+
+
+class Region(NamedTuple):
+    """A variable or a stack, at a known address."""
+
+    start: int
+    size: int
+    is_private: bool  # the caller cannot see it
+    data: bytes | None = None  # what a constant holds
+    choose: Callable[[int], Bits] | None = None  # gives each byte of uninitialized memory, by its address
+
+
+class Layout:
+    """What the two functions' memories have in common."""
+
+    def __init__(self, terms: Terms, initial: Callable[[int, Bits], Bits]) -> None:
+        self.terms = terms
+        self.initial = initial
+        self.regions: list[Region] = []
+        self.end = FIRST_ADDRESS
+        self.unaliased: set[Term] = set()  # `noalias` arguments
+        self.unwritten: set[Base] = set()  # what the first function reads as constant memory
+        self.constant_reads: set[tuple[Base, int]] = set()
+        self._owners: dict[Term | None, frozenset[Term]] = {None: frozenset()}
+
+    def add(self, size: int, is_private: bool, data: bytes | None = None, choose: Callable[[int], Bits] | None = None) -> int:
+        self.regions.append(Region(self.end, size, is_private, data, choose))
+        self.end += (size + 2 * MARGIN + 0xFFFF) & ~0xFFFF
+        return self.regions[-1].start
+
+    def region_at(self, address: int) -> Region | None:
+        return next((one for one in self.regions if -MARGIN <= address - one.start < one.size + MARGIN), None)
+
+    def split(self, address: Bits, space: int) -> tuple[Base, int]:
+        t, term = self.terms, self.terms.of(address)
+        offset = linear(term)[1] & (1 << term.width) - 1 if term.op in ("sum", "const") else 0
+        rest = None if term.op == "const" else t.make("sub", term.width, (term, t.const(term.width, offset)))
+        region = self.region_at(offset)
+        return Base(space if region is None else 0, term.width, rest, region), offset
+
+    def address(self, base: Base, offset: int) -> Bits:
+        return constant(base.width, offset) if base.term is None else self.terms.bits(base.term) + offset
+
+    def may_alias(self, one: Base, other: Base) -> bool:
+        if one.space != other.space or one.width != other.width:
+            return False
+        if one.region is not None and other.region is not None:
+            return one.region is other.region
+        if any(base.region is not None and base.region.is_private for base in (one, other)):
+            return False
+        return one == other or not ({one, other} & self.unwritten or self._owner(one.term) != self._owner(other.term))
+
+    def _owner(self, term: Term | None) -> frozenset[Term]:
+        if term not in self._owners:
+            assert term is not None
+            self._owners[term] = frozenset(self.unaliased.intersection(walk([term], lambda inner: inner.op == "byte")))
+        return self._owners[term]
+
+
+class Run(NamedTuple):
+    base: Base
+    bytes: dict[int, tuple[Bits, Bits]]  # by offset: whether it was written, and what
+
+
+class TermMemory:
+    """`locate` splits an address, under a guard, into a base and an offset."""
+
+    def __init__(self, layout: Layout, locate: Callable[[Bits, int, Bits, int], tuple[Base, int]]) -> None:
+        self.layout = layout
+        self.locate = locate
+        self.runs: list[Run] = []
+
+    def load(self, address: Bits, size: int, space: int = 0, guard: Bits = TRUE, invariant: bool = False) -> Bits:
+        base, offset = self.locate(address, space, guard, size)
+        if invariant and base.term is None:
+            self.layout.constant_reads.update((base, offset + number) for number in range(size))
+        elif invariant and all(run.base != base for run in self.runs):
+            self.layout.unwritten.add(base)
+        return concat([self.byte(base, offset + number & (1 << base.width) - 1) for number in range(size)])
+
+    def store(self, address: Bits, value: Bits, guard: Bits = TRUE, space: int = 0) -> None:
+        if guard.equals(0):
+            return
+        base, offset = self.locate(address, space, guard, value.width // 8)
+        self.layout.unwritten.discard(base)
+        last = next((run for run in reversed(self.runs) if self.layout.may_alias(run.base, base)), None)
+        if last is None or last.base != base:
+            last = Run(base, {})
+            self.runs.append(last)
+        for number, byte in enumerate(value.split(8)):
+            place = offset + number & (1 << base.width) - 1
+            was_written, old = last.bytes.get(place, (FALSE, byte))
+            last.bytes[place] = (was_written | guard, guard.select(byte, old))
+
+    def update(self, address: Bits, change: Callable[..., Bits], operands: list[Bits], guard: Bits, space: int) -> Bits:
+        old = self.load(address, operands[0].width // 8, space, guard)
+        self.store(address, change(old, *operands), guard, space)
+        return old
+
+    def runs_near(self, base: Base) -> list[Run]:
+        return [run for run in self.runs if self.layout.may_alias(run.base, base)]
+
+    def byte(self, base: Base, offset: int) -> Bits:
+        layout, address = self.layout, self.layout.address(base, offset)
+        candidates = []
+        for run in reversed(self.runs_near(base)):
+            if run.base != base:
+                for place, (guard, byte) in run.bytes.items():
+                    candidates.append((guard & address.eq(layout.address(run.base, place)), byte))
+            elif offset in run.bytes:
+                candidates.append(run.bytes[offset])
+                if candidates[-1][0].equals(1):
+                    break
+        value = candidates.pop()[1] if candidates and candidates[-1][0].equals(1) else self._first(base, address)
+        for condition, byte in reversed(candidates):
+            value = condition.select(byte, value)
+        return value
+
+    def _first(self, base: Base, address: Bits) -> Bits:
+        region, value = base.region, self.layout.initial(base.space, address)
+        if region is not None and region.choose is not None and address.is_constant():
+            return region.choose(address.number())
+        if region is None or region.data is None:
+            return value
+        index = address - region.start
+        if index.is_constant():
+            return constant(8, region.data[index.number()]) if index.number() < region.size else value
+        if region.size > LARGEST_TABLE:
+            raise NeedsNumbers(f"a lookup in a table of more than {LARGEST_TABLE} bytes")
+        return pick(index, [constant(8, byte) for byte in region.data], value)

@@ -1,0 +1,117 @@
+"""What the two functions of a verification share: inputs, the memory that they start with, and what may be assumed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lanewise.interpret.arguments import lane_count
+from lanewise.interpret.values import Lane, Lanes
+from lanewise.ir.code import Function
+from lanewise.ir.module import Module
+from lanewise.ir.signature import Parameter, Part
+from lanewise.prove.memory import Base, Layout
+from lanewise.prove.normal import Terms
+from lanewise.prove.samples import Point
+from lanewise.prove.terms import CHOICE, INPUT, Term, conjuncts
+from lanewise.prove.validity import Prover
+from lanewise.semantics.bits import FALSE, Bits
+from lanewise.support.errors import Unsupported
+
+WORK_ITEM_BITS = 10
+NOALIAS_DISTANCE = 1 << 14  # in a counterexample, between a `noalias` pointer and any other
+
+
+@dataclass(frozen=True)
+class Settings:
+    seconds: float = 5.0  # of solving, for each function
+    vscale: int = 2
+    strict: bool = False  # arguments may be poison, and poison spreads in the second function too
+
+
+class Problem:
+    """Inputs are variables, or the numbers of `point` if there is one."""
+
+    def __init__(self, module: Module, function: Function, settings: Settings, point: Point | None) -> None:
+        self.module = module
+        self.settings = settings
+        self.point = point
+        self.terms = Terms()
+        self.prover = Prover(self.terms, settings.seconds)
+        self.layout = Layout(self.terms, self._initial)
+        self.inputs: dict[str, Bits] = {}
+        self.facts: list[Term] = []
+        self.symbols: dict[str, int] = {}
+        self.stack: dict[tuple[int, int], int] = {}  # the allocas of IR, by their number and size
+        self.bases: dict[Base, None] = {}  # of the first function's accesses
+        self.names: list[list[str]] = []  # of each lane of each argument
+        self.arguments = self._arguments(function)
+
+    def variable(self, kind: int, name: str, width: int) -> Bits:
+        term = self.terms.variable(kind, name, width)
+        if kind == INPUT and term not in self.prover.samples.places:
+            self.prover.samples.add(term)
+        return self.terms.bits(term)
+
+    def input(self, name: str, width: int) -> Bits:
+        if name not in self.inputs:
+            own = WORK_ITEM_BITS if name.startswith("workitem_") else width
+            self.inputs[name] = self.variable(INPUT, name, own) if self.point is None else self.point.number(name, own)
+        return self.inputs[name].resize(width)
+
+    def _initial(self, space: int, address: Bits) -> Bits:
+        if self.point is not None and address.is_constant():
+            return self.point.byte(space, address)
+        return self.terms.bits(self.terms.make("byte", 8, (self.terms.of(address),), space))
+
+    def assume(self, condition: Bits, facts: list[Term]) -> None:
+        for term, holds in conjuncts(self.terms.of(condition)):
+            if not term.equals(holds):
+                facts.append(term if holds else self.terms.negated(term))
+                if facts is self.facts:
+                    self.prover.samples.respect(term, holds)
+
+    def certain_facts(self, more: Sequence[Term]) -> list[Term]:
+        """Those that hold whatever the first function chooses."""
+        return [fact for fact in self.facts if not fact.kinds & CHOICE] + list(more)
+
+    def symbol(self, name: str) -> int:
+        alias, variable = self.module.aliases.get(name), self.module.variables.get(name)
+        if alias is not None:
+            return self.symbol(alias.target) + alias.offset
+        if name not in self.symbols:
+            is_known = variable is not None and variable.is_constant and variable.is_defined and not variable.references
+            data = variable.data.ljust(variable.size, b"\0") if variable and is_known else None
+            if variable is not None and (variable.address_space == 3 or variable.is_thread_local):
+                raise Unsupported(f"the variable '{name}', which is in LDS or local to a thread")
+            self.symbols[name] = self.layout.add(variable.size if variable else 0, is_known, data)
+        return self.symbols[name]
+
+    def _arguments(self, function: Function) -> list[Lanes]:
+        found, pointers = [], []
+        for number, parameter in enumerate(function.signature.parameters):
+            for index, part in enumerate(parameter.parts):
+                name = f"%{parameter.name or number}" + (f".{index}" if len(parameter.parts) > 1 else "")
+                count = lane_count(part, self.settings.vscale)
+                self.names.append([f"{name}[{lane}]" for lane in range(count)] if part.type.is_vector else [name])
+                found.append([self._lane(parameter, part, lane) for lane in self.names[-1]])
+                if part.type.is_pointer and not part.type.is_vector:
+                    pointers.append(("noalias" in parameter.attributes, found[-1][0].bits))
+        for index, (is_unaliased, one) in enumerate(pointers):
+            if is_unaliased and self.point is None:
+                self.layout.unaliased.add(self.terms.of(one))
+            for other in (bits for flag, bits in pointers[:index] if flag or is_unaliased):
+                if self.point is not None and other.width == one.width:
+                    self.assume((one - other + NOALIAS_DISTANCE).ugt(2 * NOALIAS_DISTANCE), self.facts)
+        return found
+
+    def _lane(self, parameter: Parameter, part: Part, name: str) -> Lane:
+        bits = self.input(name, part.type.bits)
+        if 0 < parameter.attributes.get("range", 0) < bits.width:
+            self.assume(bits.high(bits.width - parameter.attributes["range"]).eq(0), self.facts)
+        if part.type.is_pointer:
+            self.assume((bits & parameter.attributes.get("align", 1) - 1).eq(0), self.facts)
+            if self.point is None:
+                self.prover.samples.pointers.add(self.terms.of(bits))
+        may_be_poison = self.settings.strict and "noundef" not in parameter.attributes
+        return Lane(bits, self.input(f"{name} is poison", 1) if may_be_poison else FALSE)

@@ -1,0 +1,167 @@
+"""Whether a condition holds for every value of its variables. The cheapest way to tell is tried first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from time import process_time
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from lanewise.interpret.arrays import from_array, to_array
+from lanewise.prove.normal import Terms
+from lanewise.prove.samples import Point, Samples
+from lanewise.prove.terms import INPUT, MEMORY, Term, Valuation, conjuncts, walk
+
+if TYPE_CHECKING:
+    from lanewise.prove.bitblasting import Bitblaster
+
+Answer = Point | bool  # a counterexample; else whether it is proved
+
+PRODUCTS = frozenset(("mul", "udiv", "urem", "sdiv", "srem"))
+HEAVY = PRODUCTS | {"fadd", "fmul", "fdiv", "fsqrt", "fma", "fscale"}
+CONVERSIONS = frozenset(("fconvert", "fround", "from_int", "fto_int"))
+MOST_EXHAUSTED_BITS = 17
+LAST_SAMPLES = 4096
+
+
+class Prover:
+    """It stops asking solvers after `seconds` of this process's time."""
+
+    def __init__(self, terms: Terms, seconds: float) -> None:
+        self.terms = terms
+        self.samples = Samples()
+        self.deadline = process_time() + seconds
+        self.may_solve = True  # not once a proof is out of the question
+        self._last_samples: Samples | None = None
+        self._subjects: dict[Term, set[Term]] = {}
+        self._general: dict[Term, bool] = {}
+        self._blasters: dict[frozenset[str], Bitblaster] = {}
+
+    def seconds_left(self) -> float:
+        return self.deadline - process_time()
+
+    def check(self, goal: Term, facts: Sequence[Term] = (), is_quick: bool = False) -> Answer:
+        """Whether the goal holds wherever the facts do. If `is_quick`, a failure to prove it is no verdict's loss."""
+        t = self.terms
+        if goal is t.true:
+            return True
+        general = self._generalized(self._with_related(goal, facts))
+        if self._general.get(general):
+            return True
+        whole = t.either(t.negated(t.every(facts)), goal)
+        found = self.search(whole, self.samples)
+        if found is not None:
+            return found
+        if general not in self._general:
+            self._general[general] = self._decide(general, is_quick, 0.6) is True
+        if self._general[general]:
+            return True
+        if not is_quick:
+            self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
+            found = self.search(whole, self._last_samples)
+        return found or self._decide(whole, is_quick, 1.0)
+
+    def search(self, goal: Term, samples: Samples) -> Point | None:
+        holds = samples.array(goal)
+        return None if holds.all() else samples.point(int(holds.argmin()))
+
+    def assuming(self, term: Term, facts: Sequence[Term]) -> Term:
+        """A simpler term that is equal wherever the facts hold."""
+        t, known = self.terms, {}
+        for fact in facts:
+            for condition, holds in conjuncts(fact):
+                known[condition] = t.const(1, holds)
+                if holds and condition.op == "eq" and condition.args[1].op == "const":
+                    known[condition.args[0]] = condition.args[1]
+        return t.substitute(term, known) if known else term
+
+    def _with_related(self, goal: Term, facts: Sequence[Term]) -> Term:
+        """The goal under those facts that speak only of what it does. Most others are about addresses."""
+        t, mentioned = self.terms, {_whole(leaf) for leaf in _leaves(goal)}
+        for fact in facts:
+            if fact not in self._subjects:
+                self._subjects[fact] = {_whole(leaf) for leaf in _leaves(fact)}
+        related = [fact for fact in facts if self._subjects[fact] <= mentioned or (len(facts) < 8 and self._subjects[fact] & mentioned)]
+        return t.either(t.negated(t.every(related)), goal)
+
+    def _generalized(self, goal: Term) -> Term:
+        """With a numbered variable for each byte of memory and each slice, so that lanes which are alike are one goal."""
+        t, leaves = self.terms, _leaves(goal)
+        spans: dict[Term, list[tuple[int, int]]] = {}
+        for leaf in leaves:
+            low = leaf.parameter if leaf.op == "extract" else 0
+            spans.setdefault(_whole(leaf), []).append((low, low + leaf.width))
+        overlapping = {whole for whole, found in spans.items() if any(a[1] > b[0] for a, b in pairwise(sorted(found)))}
+        renamed = dict.fromkeys(_whole(leaf) if _whole(leaf) in overlapping else leaf for leaf in leaves)
+        return t.substitute(goal, {leaf: t.variable(INPUT, f"#{n}", leaf.width) for n, leaf in enumerate(renamed)})
+
+    def _decide(self, goal: Term, is_quick: bool, share: float) -> Answer:
+        if goal.op == "const":
+            return True if goal.parameter else Point({}, {})
+        terms = walk([goal])
+        operations = {term.op for term in terms}
+        leaves = [term for term in terms if term.op == "var"]
+        if not goal.kinds & MEMORY and sum(leaf.width for leaf in leaves) <= MOST_EXHAUSTED_BITS:
+            return _exhaust(goal, leaves)
+        if not self.may_solve:
+            return False
+        budget = min(self.seconds_left() * share, 0.5 if is_quick else 1e9)
+        end = process_time() + budget
+        for opaque in dict.fromkeys([(HEAVY | CONVERSIONS) & operations, HEAVY & operations, frozenset()]):
+            left = end - process_time()
+            if left <= 0:
+                break
+            if not opaque and any(term.op in PRODUCTS | {"sum"} and _is_wide_product(term) for term in terms):
+                from lanewise.prove.arithmetic import holds_on_integers
+
+                if holds_on_integers(goal, left / 2):
+                    return True
+            answer = self._blaster(opaque).refute(goal, (end - process_time()) / (2 if opaque else 1))
+            if answer is True or (isinstance(answer, Point) and not answer[goal]):
+                return answer
+        return False
+
+    def _blaster(self, opaque: frozenset[str]) -> Bitblaster:
+        from lanewise.prove.bitblasting import Bitblaster
+
+        if opaque not in self._blasters:
+            self._blasters[opaque] = Bitblaster(opaque)
+        return self._blasters[opaque]
+
+
+def _is_wide_product(term: Term) -> bool:
+    if term.op == "sum":
+        return any(min(factor, (1 << term.width) - factor).bit_count() > 4 for factor in term.parameter[0])
+    return term.width > 12
+
+
+def _is_leaf(term: Term) -> bool:
+    return term.op in ("var", "byte") or (term.op == "extract" and term.args[0].op in ("var", "byte"))
+
+
+def _leaves(term: Term) -> list[Term]:
+    """In an order that depends on the term's shape alone."""
+    seen, pending = {term: None}, [term]
+    while pending:
+        inner = pending.pop()
+        if not _is_leaf(inner):
+            pending += [arg for arg in inner.args if arg not in seen]
+            seen.update(dict.fromkeys(inner.args))
+    return [leaf for leaf in seen if _is_leaf(leaf)]
+
+
+def _whole(leaf: Term) -> Term:
+    return leaf.args[0] if leaf.op == "extract" else leaf
+
+
+def _exhaust(goal: Term, leaves: list[Term]) -> Answer:
+    numbers, everything, low = np.arange(1 << sum(leaf.width for leaf in leaves)), Valuation(), 0
+    for leaf in leaves:
+        everything.values[leaf] = from_array(numbers >> low, leaf.width)
+        low += leaf.width
+    holds = np.broadcast_to(to_array(everything[goal]), len(numbers))
+    if holds.all():
+        return True
+    return Point({leaf.parameter[1]: int(to_array(everything[leaf])[holds.argmin()]) for leaf in leaves}, {})

@@ -1,0 +1,50 @@
+"""What `lanewise verify` says of one function."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+PROVED, TESTED, REFUTED, UNSUPPORTED = VERDICTS = ("proved", "tested", "refuted", "unsupported")
+LONGEST_LINE = 400
+
+
+@dataclass
+class Counterexample:
+    """Numbers are bits, in hexadecimal. `memory` has the bytes that were read, by their first address."""
+
+    inputs: dict[str, str | list[str]]
+    memory: dict[str, str]
+    place: str
+    before: str
+    after: str
+    command: str = ""  # runs the function on these inputs
+
+    def __str__(self) -> str:
+        lines = [f"{self.place} is {self.after}, and should be {self.before}, when"]
+        for name, value in self.inputs.items():
+            lines.append(f"  {name} = {value if isinstance(value, str) else '<' + ', '.join(value) + '>'}")
+        lines += [f"  memory at {address} holds {data}" for address, data in self.memory.items()]
+        lines = [line if len(line) < LONGEST_LINE else line[:LONGEST_LINE] + " ..." for line in lines]
+        return "\n".join(lines + ([f"see it with: {self.command}"] if self.command else []))
+
+
+@dataclass
+class Verdict:
+    """`verdict` is one of "proved", "tested", "refuted" and "unsupported"."""
+
+    function: str
+    verdict: str
+    reason: str = ""  # why it is only tested, or what is unsupported
+    assumptions: list[str] = field(default_factory=list)
+    counterexample: Counterexample | None = None
+    file: str = ""
+
+    def row(self) -> dict[str, Any]:
+        """As JSON, without what is empty."""
+        example = self.counterexample and {key: value for key, value in vars(self.counterexample).items() if value}
+        return {key: value for key, value in (vars(self) | {"counterexample": example}).items() if value}
+
+    def __str__(self) -> str:
+        text = f"{self.verdict:12}{self.function}" + (f": {self.reason}" if self.reason else "")
+        return text + "".join(f"\n    {line}" for line in str(self.counterexample or "").splitlines())

@@ -1,0 +1,114 @@
+"""Values for the first function's choices that make it do what the second does. Any witness is sound; a good one proves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+from lanewise.prove.normal import Terms
+from lanewise.prove.obligations import Obligation
+from lanewise.prove.terms import ARBITRARY, CHOICE, Term, variables, walk
+
+Witness = dict[Term, Term]
+MOST_SWITCHES = 4  # choices of one bit that are tried in every combination
+
+
+class Guess:
+    """Pushes the value that the second function gives down the first one's term, until it meets a choice."""
+
+    def __init__(self, terms: Terms) -> None:
+        self.terms = terms
+        self.parts: dict[Term, dict[int, Term]] = {}  # of each choice, by their first bit
+        self.seen: set[tuple[Term, int, int]] = set()
+
+    def want(self, term: Term, low: int, value: Term) -> None:
+        """The term's bits from `low` on should be `value`."""
+        t, op, key = self.terms, term.op, (term, low, value.width)
+        if not term.kinds & CHOICE or key in self.seen:
+            return
+        self.seen.add(key)
+        if op == "var":
+            self.parts.setdefault(term, {}).setdefault(low, value)
+        elif op == "extract":
+            self.want(term.args[0], low + term.parameter, value)
+        elif op == "concat":
+            start = 0
+            for part in term.args:
+                first, end = max(low, start), min(low + value.width, start + part.width)
+                if first < end:
+                    self.want(part, first - start, t.extract(value, first - low, end - first))
+                start += part.width
+        elif op == "not":
+            self.want(term.args[0], low, t.negated(value))
+        elif op in ("select", "fnan", "and", "or", "umin", "umax", "smin", "smax"):
+            for arg in term.args[op == "select" :]:
+                self.want(arg, low, value)
+        elif op in ("xor", "sum") and value.width == term.width:
+            free = [arg for arg in term.args if arg.op == "var" and arg.kinds & CHOICE]
+            if free:
+                rest = t.substitute(term, zeros(t, variables([term], CHOICE)), CHOICE)
+                is_subtracted = op == "sum" and term.parameter[0][term.args.index(free[0])] != 1
+                self.want(free[0], 0, t.make(op if op == "xor" else "sub", term.width, (value, rest)[:: 1 - 2 * is_subtracted]))
+
+    def witness(self, choices: Sequence[Term]) -> Witness:
+        t, found = self.terms, {}
+        for choice in choices:
+            parts, end = [], 0
+            for low, part in sorted(self.parts.get(choice, {}).items()):
+                if low + part.width > end:
+                    parts += [t.const(low - end, 0), part] if low > end else [t.extract(part, end - low, low + part.width - end)]
+                    end = low + part.width
+            found[choice] = t.resize(t.concat(parts), choice.width) if parts else t.const(choice.width, 0)
+        return found
+
+
+def zeros(t: Terms, choices: Sequence[Term]) -> Witness:
+    return {choice: t.const(choice.width, 0) for choice in choices}
+
+
+def alternatives(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
+    """Witnesses that differ from the first in the `free` choices."""
+    switches = [choice for choice in free if choice.width == 1]
+    settings = list(product((0, 1), repeat=len(switches))) if len(switches) <= MOST_SWITCHES else [(0,), (1,)]
+    bases = [first, *(first | copy for copy in _copies(t, first, free, group))]
+    return [
+        base | {switch: t.const(1, bits[index % len(bits)]) for index, switch in enumerate(switches)}
+        for base in bases
+        for bits in settings
+    ] + bases[1:]
+
+
+def _copies(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
+    """Where both functions compute on undef, the first's operands are the second's, in the order that they were made."""
+    made: Witness = {}
+    for obligation in group:
+        payloads = {term.args[1] for side in obligation[1:] for term in walk([side]) if term.op == "fnan"}  # type: ignore[list-item]
+        ours = [choice for choice in variables([obligation.wanted], CHOICE) if choice in free and choice not in payloads]
+        ours = [choice for choice in ours if choice.width > 1] or ours
+        theirs = [term for term in _slices(obligation.found) if term not in payloads]
+        wanted_slices = [term for term in _slices(obligation.wanted, CHOICE) if _variable(term) in ours]
+        guess = Guess(t)
+        for one, other in zip(wanted_slices, theirs, strict=False):
+            guess.want(one, 0, t.resize(other, one.width))
+        made = guess.witness(list(guess.parts)) | made
+    return [made] if made else []
+
+
+def _variable(term: Term) -> Term:
+    return term.args[0] if term.op == "extract" else term
+
+
+def _slices(root: Term, kind: int = ARBITRARY) -> list[Term]:
+    """The parts of variables that the term uses, but for those that lie within another."""
+
+    def is_slice(term: Term) -> bool:
+        return _variable(term).op == "var"
+
+    def span(term: Term) -> tuple[int, int, int]:
+        return _variable(term).number, term.parameter if term.op == "extract" else 0, -term.width
+
+    found: list[Term] = []
+    for term in sorted((term for term in walk([root], is_slice) if is_slice(term) and term.kinds & kind), key=span):
+        if not found or _variable(found[-1]) is not _variable(term) or span(term)[1] >= span(found[-1])[1] + found[-1].width:
+            found.append(term)
+    return found
