@@ -115,7 +115,17 @@ def _read_fields(function: Function, origin: Origin, layout: Layout) -> dict[str
         except ValueError:
             raise Error(f"cannot read the field '{key}'", field.start + 1) from None
     function.slots = list(slots.values())
+    _translate_denormal_modes(function.attributes)
     return slots
+
+
+def _translate_denormal_modes(attributes: dict[str, str]) -> None:
+    """So that passes need only look at the attributes that LLVM IR has for the same thing."""
+    for formats, key in (("fp32", "denormal-fp-math-f32"), ("fp64-fp16", "denormal-fp-math")):
+        modes = [attributes.get(f"mode.{formats}-{side}-denormals") for side in ("output", "input")]
+        if modes != [None, None]:
+            attributes.setdefault("denormal-fp-math-f32", attributes.get("denormal-fp-math", "ieee,ieee"))
+            attributes[key] = ",".join(["preserve-sign" if mode == "false" else "ieee" for mode in modes])
 
 
 def _flatten(lines: list[str], found: dict[str, str]) -> None:

@@ -6,11 +6,12 @@ immediate. Beyond the shared vocabulary there are:
     pc                              the instruction's address
     (unboxed:N x)  (boxed x)        read a float of N bits from a register that NaN-boxes it;  box a result
     (unboxed_bfloat x)              the same for a bfloat
-    (rounded MODE x)                the float operation or conversion `x`, under a rounding mode
     (to_int:N x)  (to_uint:N x)     round to an integer of N bits, saturating, with a NaN as the largest
     (load:N address)  (store address x)  (branch condition distance)  (jump address), which gives the return address
-    (atomic:N address x)            writes `x`, in which `old` is the memory's content, and gives `old`
-    (csr number x)                  the same for a control register
+    (csr number)  (set_csr number x)  read and write a control register
+    (then x y)                      `y`, after the effects of `x`
+
+Float operations round as the `rm` operand says. There is one hart, so a conditional store always succeeds.
 """
 
 from __future__ import annotations
@@ -72,12 +73,12 @@ fence.tso -            8330000f i     (nothing)
 ecall   -              00000073 i     (trap)
 ebreak  -              00100073 i     (trap)
 unimp   -              c0001073 i     (trap)
-csrrw   xd,csr,x1      00001073 zicsr (csr a b)
-csrrs   xd,csr,x1      00002073 zicsr (csr a (or old b))
-csrrc   xd,csr,x1      00003073 zicsr (csr a (and old (not b)))
-csrrwi  xd,csr,u5      00005073 zicsr (csr a b)
-csrrsi  xd,csr,u5      00006073 zicsr (csr a (or old b))
-csrrci  xd,csr,u5      00007073 zicsr (csr a (and old (not b)))
+csrrw   xd,csr,x1      00001073 zicsr (let old (csr a) (then (set_csr a b) old))
+csrrs   xd,csr,x1      00002073 zicsr (let old (csr a) (then (set_csr a (or old b)) old))
+csrrc   xd,csr,x1      00003073 zicsr (let old (csr a) (then (set_csr a (and old (not b))) old))
+csrrwi  xd,csr,u5      00005073 zicsr (let old (csr a) (then (set_csr a b) old))
+csrrsi  xd,csr,u5      00006073 zicsr (let old (csr a) (then (set_csr a (or old b)) old))
+csrrci  xd,csr,u5      00007073 zicsr (let old (csr a) (then (set_csr a (and old (not b))) old))
 mul     xd,x1,x2       02000033 zmmul (mul a b)
 mulh    xd,x1,x2       02001033 zmmul (smulh a b)
 mulhsu  xd,x1,x2       02002033 zmmul (sub (umulh a b) (select (slt a 0) b 0))
@@ -103,27 +104,27 @@ fmv.x.d xd,f1          e2000053 d/64  (trunc:64 a)
 fmv.h.x fd,x1          f4000053 zfhmin (boxed (trunc:16 a))
 fmv.w.x fd,x1          f0000053 f     (boxed (trunc:32 a))
 fmv.d.x fd,x1          f2000053 d/64  (boxed a)
-fcvt.s.d fd,f1,rm      40100053 d     (boxed (rounded b (fconvert:32 (unboxed:64 a))))
+fcvt.s.d fd,f1,rm      40100053 d     (boxed (fconvert:32 (unboxed:64 a)))
 fcvt.d.s fd,f1,rm      42000053 d     (boxed (fconvert:64 (unboxed:32 a)))
 fcvt.s.h fd,f1,rm      40200053 zfhmin (boxed (fconvert:32 (unboxed:16 a)))
-fcvt.h.s fd,f1,rm      44000053 zfhmin (boxed (rounded b (fconvert:16 (unboxed:32 a))))
+fcvt.h.s fd,f1,rm      44000053 zfhmin (boxed (fconvert:16 (unboxed:32 a)))
 fcvt.d.h fd,f1,rm      42200053 zfhmin (boxed (fconvert:64 (unboxed:16 a)))
-fcvt.h.d fd,f1,rm      44100053 zfhmin (boxed (rounded b (fconvert:16 (unboxed:64 a))))
+fcvt.h.d fd,f1,rm      44100053 zfhmin (boxed (fconvert:16 (unboxed:64 a)))
 fcvt.s.bf16 fd,f1,rm   40600053 zfbfmin (boxed (from_bfloat (unboxed_bfloat a)))
-fcvt.bf16.s fd,f1,rm   44800053 zfbfmin (boxed (rounded b (to_bfloat (unboxed:32 a))))
+fcvt.bf16.s fd,f1,rm   44800053 zfbfmin (boxed (to_bfloat (unboxed:32 a)))
 """
 
 # For each format F, of N bits, in the extension E. A, B and C are the operands, read in that format.
 _FLOAT_ROWS: Final = """
-fmadd.F   fd,f1,f2,f3,rm 00000043 E    (boxed (rounded d (fma A B C)))
-fmsub.F   fd,f1,f2,f3,rm 00000047 E    (boxed (rounded d (fma A B (fneg C))))
-fnmsub.F  fd,f1,f2,f3,rm 0000004b E    (boxed (rounded d (fma (fneg A) B C)))
-fnmadd.F  fd,f1,f2,f3,rm 0000004f E    (boxed (rounded d (fma (fneg A) B (fneg C))))
-fadd.F    fd,f1,f2,rm    00000053 E    (boxed (rounded c (fadd A B)))
-fsub.F    fd,f1,f2,rm    08000053 E    (boxed (rounded c (fsub A B)))
-fmul.F    fd,f1,f2,rm    10000053 E    (boxed (rounded c (fmul A B)))
-fdiv.F    fd,f1,f2,rm    18000053 E    (boxed (rounded c (fdiv A B)))
-fsqrt.F   fd,f1,rm       58000053 E    (boxed (rounded b (fsqrt A)))
+fmadd.F   fd,f1,f2,f3,rm 00000043 E    (boxed (fma A B C))
+fmsub.F   fd,f1,f2,f3,rm 00000047 E    (boxed (fma A B (fneg C)))
+fnmsub.F  fd,f1,f2,f3,rm 0000004b E    (boxed (fma (fneg A) B C))
+fnmadd.F  fd,f1,f2,f3,rm 0000004f E    (boxed (fma (fneg A) B (fneg C)))
+fadd.F    fd,f1,f2,rm    00000053 E    (boxed (fadd A B))
+fsub.F    fd,f1,f2,rm    08000053 E    (boxed (fsub A B))
+fmul.F    fd,f1,f2,rm    10000053 E    (boxed (fmul A B))
+fdiv.F    fd,f1,f2,rm    18000053 E    (boxed (fdiv A B))
+fsqrt.F   fd,f1,rm       58000053 E    (boxed (fsqrt A))
 fsgnj.F   fd,f1,f2       20000053 E    (boxed (fcopysign A B))
 fsgnjn.F  fd,f1,f2       20001053 E    (boxed (fcopysign A (fneg B)))
 fsgnjx.F  fd,f1,f2       20002053 E    (boxed (fcopysign A (xor A B)))
@@ -133,30 +134,30 @@ fle.F     xd,f1,f2       a0000053 E    (zext:result (fcmp.ole A B))
 flt.F     xd,f1,f2       a0001053 E    (zext:result (fcmp.olt A B))
 feq.F     xd,f1,f2       a0002053 E    (zext:result (fcmp.oeq A B))
 fclass.F  xd,f1          e0001053 E    (zext:result (fclass A))
-fcvt.w.F  xd,f1,rm       c0000053 E    (sext:result (rounded b (to_int:32 A)))
-fcvt.wu.F xd,f1,rm       c0100053 E    (sext:result (rounded b (to_uint:32 A)))
-fcvt.l.F  xd,f1,rm       c0200053 E/64 (rounded b (to_int:64 A))
-fcvt.lu.F xd,f1,rm       c0300053 E/64 (rounded b (to_uint:64 A))
-fcvt.F.w  fd,x1,rm       d0000053 E    (boxed (rounded b (sitofp:N (trunc:32 a))))
-fcvt.F.wu fd,x1,rm       d0100053 E    (boxed (rounded b (uitofp:N (trunc:32 a))))
-fcvt.F.l  fd,x1,rm       d0200053 E/64 (boxed (rounded b (sitofp:N a)))
-fcvt.F.lu fd,x1,rm       d0300053 E/64 (boxed (rounded b (uitofp:N a)))
+fcvt.w.F  xd,f1,rm       c0000053 E    (sext:result (to_int:32 A))
+fcvt.wu.F xd,f1,rm       c0100053 E    (sext:result (to_uint:32 A))
+fcvt.l.F  xd,f1,rm       c0200053 E/64 (to_int:64 A)
+fcvt.lu.F xd,f1,rm       c0300053 E/64 (to_uint:64 A)
+fcvt.F.w  fd,x1,rm       d0000053 E    (boxed (sitofp:N (trunc:32 a)))
+fcvt.F.wu fd,x1,rm       d0100053 E    (boxed (uitofp:N (trunc:32 a)))
+fcvt.F.l  fd,x1,rm       d0200053 E/64 (boxed (sitofp:N a))
+fcvt.F.lu fd,x1,rm       d0300053 E/64 (boxed (uitofp:N a))
 """
 _FLOAT_FORMATS: Final = (("s", "32", "f"), ("d", "64", "d"), ("h", "16", "zfh"))
 
 # For each width N and each ordering. A is the first operand, cut to that width.
 _ATOMIC_ROWS: Final = """
-lr      xd,(x1)    1000202f zalrsc (sext:result (load_reserved:N a))
-sc      xd,x2,(x1) 1800202f zalrsc (store_conditional b A)
-amoswap xd,x2,(x1) 0800202f zaamo  (sext:result (atomic:N b A))
-amoadd  xd,x2,(x1) 0000202f zaamo  (sext:result (atomic:N b (add old A)))
-amoxor  xd,x2,(x1) 2000202f zaamo  (sext:result (atomic:N b (xor old A)))
-amoand  xd,x2,(x1) 6000202f zaamo  (sext:result (atomic:N b (and old A)))
-amoor   xd,x2,(x1) 4000202f zaamo  (sext:result (atomic:N b (or old A)))
-amomin  xd,x2,(x1) 8000202f zaamo  (sext:result (atomic:N b (smin old A)))
-amomax  xd,x2,(x1) a000202f zaamo  (sext:result (atomic:N b (smax old A)))
-amominu xd,x2,(x1) c000202f zaamo  (sext:result (atomic:N b (umin old A)))
-amomaxu xd,x2,(x1) e000202f zaamo  (sext:result (atomic:N b (umax old A)))
+lr      xd,(x1)    1000202f zalrsc (sext:result (load:N a))
+sc      xd,x2,(x1) 1800202f zalrsc (then (store b A) 0:result)
+amoswap xd,x2,(x1) 0800202f zaamo  (let old (load:N b) (then (store b A) (sext:result old)))
+amoadd  xd,x2,(x1) 0000202f zaamo  (let old (load:N b) (then (store b (add old A)) (sext:result old)))
+amoxor  xd,x2,(x1) 2000202f zaamo  (let old (load:N b) (then (store b (xor old A)) (sext:result old)))
+amoand  xd,x2,(x1) 6000202f zaamo  (let old (load:N b) (then (store b (and old A)) (sext:result old)))
+amoor   xd,x2,(x1) 4000202f zaamo  (let old (load:N b) (then (store b (or old A)) (sext:result old)))
+amomin  xd,x2,(x1) 8000202f zaamo  (let old (load:N b) (then (store b (smin old A)) (sext:result old)))
+amomax  xd,x2,(x1) a000202f zaamo  (let old (load:N b) (then (store b (smax old A)) (sext:result old)))
+amominu xd,x2,(x1) c000202f zaamo  (let old (load:N b) (then (store b (umin old A)) (sext:result old)))
+amomaxu xd,x2,(x1) e000202f zaamo  (let old (load:N b) (then (store b (umax old A)) (sext:result old)))
 """
 
 

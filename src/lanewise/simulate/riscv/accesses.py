@@ -1,0 +1,93 @@
+"""Vector loads and stores. An inactive lane touches no memory."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst
+from lanewise.semantics.bits import Bits, concat
+from lanewise.simulate.riscv.operation import Operation
+from lanewise.simulate.riscv.state import State
+from lanewise.simulate.riscv.world import Fault
+
+
+def aligned(register: int, count: int) -> int:
+    if register % count:
+        raise Fault(f"v{register} cannot begin a group of {count} registers")
+    return register
+
+
+def whole_registers(state: State, inst: Inst, count: int) -> None:
+    """These alone do not depend on `vtype`."""
+    file, memory, size = state.v, state.world.memory, state.vlen // 8
+    first, base = aligned((inst.defs or inst.args)[0].register, count), state.x[inst.args[-1].register]
+    for index in range(count):
+        if inst.defs:
+            file.registers[first + index] = [memory.load(base + index * size, size)]
+        else:
+            memory.store(base + index * size, concat(file.pieces(first + index, state.vlen, state.vlen)))
+
+
+class Access:
+    """The address of each lane's first field. `base` is the position of the operand that holds the base address."""
+
+    def __init__(self, o: Operation, base: int) -> None:
+        self.kind, self.fields = o.meaning.words[0], int(o.meaning.words[2])
+        bits, xlen = int(o.meaning.words[1]), o.state.xlen
+        self.width = o.sew if self.kind == "indexed" else bits
+        self.size = self.width // 8
+        self.active = o.below[::8] if self.kind == "mask" else o.active()
+        start = o.scalar(base, xlen)
+        if self.kind == "indexed":
+            self.addresses = [start + offset.resize(xlen) for offset in o.vector(base + 1, bits)]
+        else:
+            stride = o.scalar(base + 1, xlen) if self.kind == "strided" else start.like(self.size * self.fields)
+            self.addresses = [start + stride * lane for lane in range(len(self.active))]
+
+    def read(self, state: State, field: int) -> list[Bits]:
+        pairs = zip(self.addresses, self.active, strict=True)
+        return [state.world.memory.load(at + field * self.size, self.size, 0, on) for at, on in pairs]
+
+
+def _check_fields(first: int, size: int, fields: int) -> None:
+    if size * fields > 8 or first + size * fields > 32:
+        raise Fault(f"{fields} fields of {size} registers do not fit at v{first}")
+
+
+def _stop_at_fault(o: Operation, access: Access) -> None:
+    """Only the first lane of a fault-only-first load may trap. A later fault shortens `vl`."""
+    for lane in range(1, o.count):
+        try:
+            o.state.world.memory.load(access.addresses[lane], access.size * access.fields, 0, access.active[lane])
+        except Fault:
+            o.state.set_length(o.state.word(lane))
+            return
+
+
+def load(o: Operation) -> None:
+    access = Access(o, 0)
+    if access.kind == "mask":
+        if o.count:
+            o.state.v.write(o.inst.defs[0].register, _mask_bytes(o, access), 1, keeps_rest=False)
+        return
+    if access.kind == "first_fault":
+        _stop_at_fault(o, access)
+        o = Operation(o.state, o.inst)
+        access = Access(o, 0)
+    first = o.group(o.inst.defs[0].register, access.width)
+    _check_fields(first.first, first.size, access.fields)
+    for field in range(access.fields):
+        o.write(o.destination(access.width, access.fields > 1, field), access.read(o.state, field))
+
+
+def _mask_bytes(o: Operation, access: Access) -> list[Bits]:
+    pairs = zip(access.read(o.state, 0), access.active, strict=True)
+    return [byte if on.equals(1) else on.select(byte, o.state.world.arbitrary(8)) for byte, on in pairs]
+
+
+def store(o: Operation) -> None:
+    access, first = Access(o, 1), o.inst.args[0].register
+    size = 1 if access.kind == "mask" else o.group(first, access.width).size
+    _check_fields(first, size, access.fields)
+    fields = [o.state.v.read(first + field * size, access.width, len(access.active)) for field in range(access.fields)]
+    for lane, (address, on) in enumerate(zip(access.addresses, access.active, strict=True)):
+        for field, lanes in enumerate(fields):
+            o.state.world.memory.store(address + field * access.size, lanes[lane], on)

@@ -1,0 +1,75 @@
+"""Call a function of an object file on Python and NumPy values. An array that is passed for a pointer is changed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from lanewise.interpret.arguments import flatten, result_of, to_lanes
+from lanewise.interpret.calls import Run
+from lanewise.interpret.memory import FlatMemory
+from lanewise.ir.code import Function
+from lanewise.ir.module import Dialect, Module
+from lanewise.semantics.bits import constant
+from lanewise.simulate.riscv import hart
+from lanewise.simulate.riscv.objects import Linker, ObjectFile, Symbol
+from lanewise.simulate.riscv.state import State
+from lanewise.simulate.riscv.world import ConcreteWorld
+from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.integers import is_power_of_two
+from lanewise.support.source import Source
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_VLEN, Subtarget
+
+MAX_STEPS = 10_000_000
+STACK_BYTES = 8 << 20
+
+
+class FlatHost:
+    """An undefined symbol is an object of no size: calling it runs a built-in, and any access to it is stray."""
+
+    def __init__(self, flat: FlatMemory) -> None:
+        self.flat = flat
+        self.undefined: dict[str, int] = {}
+
+    def known_address(self, symbol: Symbol) -> int | None:
+        if symbol.section is None and symbol.name not in self.undefined:
+            self.undefined[symbol.name] = self.flat.add(0, 1)
+        return self.undefined[symbol.name] if symbol.section is None else None
+
+    def reserve(self, size: int, align: int) -> int:
+        return self.flat.add(size, align)
+
+    def fill(self, address: int, data: bytes) -> None:
+        self.flat.data[address : address + len(data)] = np.frombuffer(data, np.uint8)
+
+
+def subtarget_of(file: ObjectFile, function: Function) -> Subtarget:
+    """What the object declares, and what the function's attributes add."""
+    own = [word for word in function.attributes.get("target-features", "").split(",") if word[1:] in FEATURES]
+    features = ",".join([file.features, *[word for word in own if word.startswith("+")]])
+    bounds = [int(word) for word in function.attributes.get("vscale_range", "0,0").split(",") if word.isdecimal()] or [0]
+    return Subtarget(file.xlen, "", features, file.abi, (bounds[0], bounds[-1]))
+
+
+def check_vlen(vlen: int, subtarget: Subtarget) -> None:
+    least, most = max(subtarget.min_vlen, BITS_PER_VSCALE), min(subtarget.max_vlen, LARGEST_VLEN)
+    if not is_power_of_two(vlen) or not least <= vlen <= most:
+        raise UsageError(f"VLEN must be a power of two from {least} to {most} for this code, not {vlen}")
+
+
+def call(data: bytes, function: Function, args: Sequence[Any], vlen: int = 128, max_steps: int | None = None) -> Any:
+    """Only the name, signature and attributes of `function` are used."""
+    file = ObjectFile(data)
+    if function.name not in file.functions:
+        raise UsageError(f"no function is named '{function.name}'{suggestion(function.name, list(file.functions))}")
+    subtarget = subtarget_of(file, function)
+    check_vlen(vlen, subtarget)
+    run = Run(Module(Source(""), Dialect("", {})), vlen // BITS_PER_VSCALE, None)
+    pairs = flatten(function.signature, run.resolved(function, args))
+    parts = [[constant(part.type.bits, lane) for lane in to_lanes(part, value, run.vscale)] for part, value in pairs]
+    state, linker = State(ConcreteWorld(run.flat), subtarget, vlen), Linker(file, FlatHost(run.flat))
+    results = hart.call(state, linker, function.name, function.signature, parts, STACK_BYTES, max_steps or MAX_STEPS)
+    run.copy_back()
+    return result_of(function.signature, [[lane.number() for lane in lanes] for lanes in results])

@@ -1,0 +1,101 @@
+"""Fetch and execute, from a function's entry to its return."""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst
+from lanewise.ir.signature import Signature
+from lanewise.semantics.bits import Bits, concat
+from lanewise.semantics.formats import NEAREST_EVEN
+from lanewise.semantics.meanings import OPERAND_NAMES, evaluate
+from lanewise.simulate.riscv import vectors
+from lanewise.simulate.riscv.library import call_built_in
+from lanewise.simulate.riscv.objects import CODE_START, Linker
+from lanewise.simulate.riscv.passing import Lanes, Passing
+from lanewise.simulate.riscv.state import State
+from lanewise.simulate.riscv.vocabulary import VOCABULARY, concrete
+from lanewise.simulate.riscv.world import Fault
+from lanewise.support.errors import Error
+from lanewise.targets.riscv.abi.convention import VECTOR_CONVENTION
+from lanewise.targets.riscv.isa.printer import print_inst
+from lanewise.targets.riscv.isa.row import DYNAMIC, row_of
+from lanewise.targets.riscv.registers import CALLEE_SAVED, F_NAMES, RA, SP, TP, VECTOR_CALLEE_SAVED, X_NAMES
+
+RETURN_ADDRESS = CODE_START - 16
+_GP = 3
+
+
+class StepLimit(Error):
+    """The code may be in an endless loop."""
+
+
+def execute(state: State, inst: Inst) -> None:
+    row = row_of(inst)
+    if not state.subtarget.has(row.extension) and row.extension != "i":
+        raise Fault(f"the object does not declare the extension {row.extension}")
+    if row.name.startswith("v"):
+        vectors.execute(state, inst)
+        return
+    scope = {"pc": state.word(state.pc)}
+    for name, field, operand in zip(OPERAND_NAMES, row.operands, inst.args, strict=False):
+        if field.is_register:
+            scope[name] = (state.x if field.kind == "x" else state.f)[operand.register]
+        elif field.kind == "rm":
+            state.mode = state.frm if operand.constant == DYNAMIC else operand.constant or 0
+        else:
+            scope[name] = state.word(operand.constant or 0)
+    result = evaluate(row.meaning, scope, state.xlen, VOCABULARY, state)
+    if row.result is not None and row.result.kind == "f":
+        state.f[inst.defs[0].register] = result
+    elif row.result is not None:
+        state.set_x(inst.defs[0].register, result)
+
+
+def run(state: State, linker: Linker, max_steps: int) -> None:
+    """Until the code jumps to RETURN_ADDRESS."""
+    inst, at = None, state.pc
+    try:
+        for _ in range(max_steps):
+            name = linker.routines.get(state.pc)
+            if name in linker.file.functions:
+                state.pc = linker.file.functions[name]
+            elif name is not None:
+                call_built_in(state, name)
+                state.pc = concrete(state.x[RA], "a jump")
+            if state.pc == RETURN_ADDRESS:
+                return
+            inst, size = linker.fetch(state.pc)
+            at, state.next_pc = state.pc, state.pc + size
+            execute(state, inst)
+            state.pc = state.next_pc
+    except Fault as fault:
+        text = f" `{' '.join(print_inst(inst).split())}`" if inst is not None else ""
+        raise Fault(f"{'at' if at == state.pc else 'after'} {linker.file.place_of(at)}{text}: {fault.message}") from None
+    raise StepLimit(f"at {linker.file.place_of(at)}: the run does not end within the limit of {max_steps} steps")
+
+
+def _preserved(state: State, convention: str) -> dict[str, Bits]:
+    """What a callee must leave as it was. Of a float register, that is as much as the ABI passes in one."""
+    saved = [register for register in range(32) if CALLEE_SAVED >> register & 1]
+    found = {X_NAMES[register]: state.x[register] for register in (SP, _GP, TP, *saved)}
+    if state.subtarget.abi_flen:
+        found |= {F_NAMES[register]: state.f[register].trunc(state.subtarget.abi_flen) for register in saved}
+    for register in range(32) if convention == VECTOR_CONVENTION else []:
+        if VECTOR_CALLEE_SAVED >> register & 1:
+            found[f"v{register}"] = concat(state.v.pieces(register, state.vlen, state.vlen))
+    return found | {"the rounding mode": state.word(state.frm != NEAREST_EVEN)}
+
+
+def call(
+    state: State, linker: Linker, name: str, signature: Signature, parts: list[Lanes], stack_bytes: int, max_steps: int
+) -> list[Lanes]:
+    """Call a function as the convention says, hold it to the convention, and give the lanes of each result."""
+    passing = Passing(state, signature)
+    state.x[SP] = state.word(state.world.stack(stack_bytes + passing.stack_bytes) + stack_bytes)
+    state.x[RA] = state.word(RETURN_ADDRESS)
+    state.pc = linker.file.functions[name]
+    passing.send_arguments(parts)
+    before = _preserved(state, signature.convention)
+    run(state, linker, max_steps)
+    for what, value in _preserved(state, signature.convention).items():
+        state.world.require(value.eq(before[what]), f"{what} is preserved")
+    return passing.receive_result()
