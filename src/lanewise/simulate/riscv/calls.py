@@ -49,7 +49,9 @@ def subtarget_of(file: ObjectFile, function: Function) -> Subtarget:
     """What the object declares, and what the function's attributes add."""
     own = [word for word in function.attributes.get("target-features", "").split(",") if word[1:] in FEATURES]
     features = ",".join([file.features, *[word for word in own if word.startswith("+")]])
-    bounds = [int(word) for word in function.attributes.get("vscale_range", "0,0").split(",") if word.isdecimal()] or [0]
+    bounds = [int(word) for word in function.attributes.get("vscale_range", "0,0").split(",") if word.isdecimal()] or [
+        0
+    ]
     return Subtarget(file.xlen, "", features, file.abi, (bounds[0], bounds[-1]))
 
 

@@ -69,7 +69,9 @@ def run(state: State, linker: Linker, max_steps: int) -> None:
             state.pc = state.next_pc
     except Fault as fault:
         text = f" `{' '.join(print_inst(inst).split())}`" if inst is not None else ""
-        raise Fault(f"{'at' if at == state.pc else 'after'} {linker.file.place_of(at)}{text}: {fault.message}") from None
+        raise Fault(
+            f"{'at' if at == state.pc else 'after'} {linker.file.place_of(at)}{text}: {fault.message}"
+        ) from None
     raise StepLimit(f"at {linker.file.place_of(at)}: the run does not end within the limit of {max_steps} steps")
 
 

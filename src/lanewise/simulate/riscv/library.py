@@ -104,7 +104,9 @@ _LIBC: dict[str, Callable[[State, Bits, Bits, Bits], Bits]] = {
     "bcmp": _compare,
     "strlen": _length,
     "malloc": _allocate,
-    "calloc": lambda state, count, size, unused: _fill(state, _allocate(state, count * size), state.word(0), count * size),
+    "calloc": lambda state, count, size, unused: _fill(
+        state, _allocate(state, count * size), state.word(0), count * size
+    ),
     "free": lambda state, address, *unused: address,
     "abort": _abort,
 }

@@ -110,7 +110,9 @@ class ObjectFile:
 
     def _relocations(self, section: Section, header: Any) -> None:
         for entry in header.iter_relocations():
-            found = Relocation(entry["r_offset"], entry["r_info_type"], self.symbols[entry["r_info_sym"]], entry["r_addend"])
+            found = Relocation(
+                entry["r_offset"], entry["r_info_type"], self.symbols[entry["r_info_sym"]], entry["r_addend"]
+            )
             if found.kind in _HINTS:
                 continue
             section.relocations.append(found)

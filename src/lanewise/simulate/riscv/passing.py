@@ -67,7 +67,9 @@ class Passing:
         found = []
         for parameter, (pieces,) in zip(self.signature.parameters, self.arguments, strict=True):
             part, first = parameter.parts[0], pieces[0]
-            found += self._load(self.state.x[first.place], part.type) if first.is_indirect else self._receive(part, pieces)
+            found += (
+                self._load(self.state.x[first.place], part.type) if first.is_indirect else self._receive(part, pieces)
+            )
         for piece in self.result_pointer:
             self.result_address = self.state.x[piece.place]
         return found
@@ -106,7 +108,9 @@ class Passing:
             state.x[piece.place] = self._extended(lanes[0], state.xlen, "" if piece.is_indirect else piece.extension)
         else:
             is_word = piece.extension and not piece.type.is_vector
-            self._store(state.x[SP] + piece.place, [self._extended(lanes[0], state.xlen, piece.extension)] if is_word else lanes)
+            self._store(
+                state.x[SP] + piece.place, [self._extended(lanes[0], state.xlen, piece.extension)] if is_word else lanes
+            )
 
     def _store(self, address: Bits, lanes: Lanes) -> None:
         if lanes[0].width % 8:
@@ -126,7 +130,9 @@ class Passing:
             lanes = [lane for piece in pieces for lane in state.v.read(piece.place, piece.type.bits, each)]
             return [lane.trunc(type.bits) for lane in lanes[: self._scaled(type.lanes, type)]]
         format = BFLOAT if part.format == "bfloat" else None
-        words = [unboxed(type.bits, state.f[one.place], format) if one.bank is F else state.x[one.place] for one in pieces]
+        words = [
+            unboxed(type.bits, state.f[one.place], format) if one.bank is F else state.x[one.place] for one in pieces
+        ]
         each = len(words) // type.lanes
         wide = [concat(words[at : at + each]) for at in range(0, len(words), each)]
         for value in wide if pieces[0].extension else []:

@@ -84,7 +84,9 @@ def _as_array(lanes: list[Bits]) -> Bits:
 
 
 def _lanewise(o: Operation, width: int, first_width: int, second_width: int) -> None:
-    columns = {name: o.lanes(index, (first_width, second_width)[index]) for index, name in enumerate("ab"[: len(o.inst.args)])}
+    columns = {
+        name: o.lanes(index, (first_width, second_width)[index]) for index, name in enumerate("ab"[: len(o.inst.args)])
+    }
     destination = o.destination(width)
     if "d" in o.meaning.names:
         columns["d"] = o.old(destination)
