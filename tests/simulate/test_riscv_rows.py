@@ -35,7 +35,9 @@ def number(rng, bits, is_float):
         special = [0.0, np.inf, np.nan, 0.5, 1.5, 2.5, 1e-7, 127.5, 255.5, 32768.0, 65504.0, rng.uniform(0, 300)]
         value = FLOAT_TYPES[bits](rng.choice([*special, rng.uniform(0, 4), rng.uniform(0, 4)]))
         return int.from_bytes(value.tobytes(), "little") | rng.choice([0, top])
-    return rng.choice([0, 1, -1, top, top - 1, rng.randrange(40), rng.getrandbits(bits), rng.getrandbits(bits)]) % (2 * top)
+    return rng.choice([0, 1, -1, top, top - 1, rng.randrange(40), rng.getrandbits(bits), rng.getrandbits(bits)]) % (
+        2 * top
+    )
 
 
 class Case:
@@ -45,11 +47,19 @@ class Case:
         self.vtype = vtype(sew, max(eighths, sew // 8), rng.random() < 0.3, rng.random() < 0.3)
         self.length = rng.choice([0, 1, 2, 3, 5, 13, 200, 200])
         self.frm, self.vxrm = rng.randrange(5), rng.randrange(4)
-        width = sew if found.name.startswith("v") else rng.choice([int(w) for w in ("16", "32", "64") if ":" + w in found.meaning] or [64])
+        width = (
+            sew
+            if found.name.startswith("v")
+            else rng.choice([int(w) for w in ("16", "32", "64") if ":" + w in found.meaning] or [64])
+        )
         self.x = [number(rng, xlen, False) for _ in range(3)]
-        self.f = [number(rng, width, True) | (-1 << width if rng.random() < 0.9 else 0) & (1 << 64) - 1 for _ in range(4)]
+        self.f = [
+            number(rng, width, True) | (-1 << width if rng.random() < 0.9 else 0) & (1 << 64) - 1 for _ in range(4)
+        ]
         lane = min(2 * sew, 64) if found.name.startswith("vfn") or ".w" in found.name else sew
-        self.v = rng.randbytes(128) + b"".join(number(rng, lane, is_float).to_bytes(lane // 8, "little") for _ in range(3072 // lane))
+        self.v = rng.randbytes(128) + b"".join(
+            number(rng, lane, is_float).to_bytes(lane // 8, "little") for _ in range(3072 // lane)
+        )
         self.memory = rng.randbytes(BUFFER)
         self.base = None
         self.inst = self.choose_operands(rng, found)
@@ -62,7 +72,7 @@ class Case:
             elif field.kind == "rm":
                 numbers.append(rng.choice([0, 1, 2, 3, 4, 7]))
             else:
-                numbers.append(field.read(rng.getrandbits(32)) % (self.xlen if field.bits == 6 else 1 << 20))
+                numbers.append(rng.randrange(self.xlen) if field.bits == 6 else field.read(rng.getrandbits(32)))
         if "(x1)" in found.format:
             self.aim_at_buffer(rng, found, numbers)
         return instruction(found, numbers, MASKED if found.is_maskable and rng.random() < 0.5 else 0)
@@ -85,11 +95,25 @@ class Case:
         words = [self.vtype, self.length, self.frm, self.vxrm, *self.x, *self.f]
         return self.v + self.memory + struct.pack("<11Q", *words)
 
+    def agrees(self, ours, theirs):
+        """For a few rows qemu leaves agnostic lanes as they were, which is as right as filling them with ones."""
+        old = (
+            self.v[128:256]
+            if self.vtype >> 6 and self.inst.op.name.startswith(("vfmv.s", "vmv.s", "vslidedown"))
+            else ours
+        )
+        return all(
+            a == b or (a == 255 and old[at : at + 1] == bytes([b]))
+            for at, (a, b) in enumerate(zip(ours, theirs, strict=True))
+        )
+
     def simulate(self):
         flat = FlatMemory()
         buffer = flat.add(BUFFER, 16, self.memory)
         state = State(ConcreteWorld(flat), Subtarget(self.xlen, "", FEATURES), VLEN)
-        state.v.registers = [[constant(VLEN, int.from_bytes(self.v[at : at + 16], "little"))] for at in range(0, 512, 16)]
+        state.v.registers = [
+            [constant(VLEN, int.from_bytes(self.v[at : at + 16], "little"))] for at in range(0, 512, 16)
+        ]
         state.x[10:13], state.f[10:14] = map(state.word, self.x), [constant(64, bits) for bits in self.f]
         if self.base:
             state.x[self.base] = state.word(buffer)
@@ -97,7 +121,11 @@ class Case:
         state.set_length(state.word(self.length))
         execute(state, self.inst)
         vectors = concat(state.v.read(8, 64, 16)).number().to_bytes(128, "little")
-        return vectors + flat.data[buffer : buffer + BUFFER].tobytes() + struct.pack("<2Q", state.x[10].number(), state.f[10].number())
+        return (
+            vectors
+            + flat.data[buffer : buffer + BUFFER].tobytes()
+            + struct.pack("<2Q", state.x[10].number(), state.f[10].number())
+        )
 
 
 def program(cases, xlen, records):
@@ -107,14 +135,28 @@ def program(cases, xlen, records):
     for case in cases:
         aim = f"addi x{case.base}, s0, 512" if case.base else ""
         # qemu 7.2 aborts on a .rtz conversion unless its block has used the dynamic rounding mode.
-        text += ["call before", ".p2align 4", aim, "fcvt.w.s zero, ft0, dyn", f".word {encode(case.inst)}", "call after"]
+        text += [
+            "call before",
+            ".p2align 4",
+            aim,
+            "fcvt.w.s zero, ft0, dyn",
+            f".word {encode(case.inst)}",
+            "call after",
+        ]
     text += ["li a0, 1", "la a1, records", "sub a2, s0, a1", "li a7, 64", "ecall", "li a0, 0", "li a7, 93", "ecall"]
     at = 512 + BUFFER
     text += ["before:"] + [f"addi t0, s0, {16 * first}; vl8re8.v v{first}, (t0)" for first in range(0, 32, 8)]
     text += [f"{load} {name}, {at + 8 * n}(s0)" for n, name in enumerate(["t0", "t1", "t2", "t3", "a0", "a1", "a2"])]
     text += [f"fld fa{n}, {at + 56 + 8 * n}(s0)" for n in range(4)]
     text += ["vsetvl zero, t1, t0", "csrw frm, t2", "csrw vxrm, t3", "ret"]
-    text += ["after:", "vs8r.v v8, (s0)", f"{store} a0, {at}(s0)", f"fsd fa0, {at + 8}(s0)", f"addi s0, s0, {at + 88}", "ret"]
+    text += [
+        "after:",
+        "vs8r.v v8, (s0)",
+        f"{store} a0, {at}(s0)",
+        f"fsd fa0, {at + 8}(s0)",
+        f"addi s0, s0, {at + 88}",
+        "ret",
+    ]
     return "\n".join([*text, ".data", ".p2align 4", f'records: .incbin "{records}"', ""])
 
 
@@ -148,9 +190,14 @@ def legal_cases(rng, found, xlen, count):
 def differences(xlen, count, seed, folder):
     rng = random.Random(seed)
     rows = [one for one in all_rows() if one.xlen in (0, xlen) and not any(word in one.meaning for word in ELSEWHERE)]
+    rows = [one for one in rows if xlen == 64 or "vfslide1" not in one.name]  # qemu-riscv32 cuts the double in half
     pairs = [pair for one in rows for pair in legal_cases(rng, one, xlen, 1 if "seg" in one.name else count)]
     outcomes = under_qemu([case for case, _ in pairs], xlen, folder)
-    return [(case, ours, theirs) for (case, ours), theirs in zip(pairs, outcomes, strict=True) if ours != theirs]
+    return [
+        (case, ours, theirs)
+        for (case, ours), theirs in zip(pairs, outcomes, strict=True)
+        if not case.agrees(ours, theirs)
+    ]
 
 
 @pytest.mark.parametrize(("xlen", "count"), [(64, 3), (32, 1)])

@@ -77,8 +77,8 @@ def _verify_block(block: Block, graph: Graph | None) -> None:
         if message:
             raise _fault(inst, message)
         seen.add(inst)
-    if not is_selected and block.last is not None and not block.last.op.traits & op.TERMINATOR:
-        raise _fault(block.last, "its block has no terminator")
+    if not is_selected and (block.last is None or not block.last.op.traits & op.TERMINATOR):
+        raise Error("a block has no terminator", block.last.line if block.last is not None else 0)
 
 
 def _is_generic(inst: Inst) -> bool:

@@ -96,7 +96,9 @@ def apply(
         return builder.emit(opcode, types, args, imm, info, flags)
     if not (opcode.traits & op.FLOATING or opcode is op.VP_REDUCE) or opcode in (op.FNEG, op.FABS, op.FCOPYSIGN):
         return builder.emit(opcode, types, args, imm, info)  # flags would speak of the NaNs of a half
-    args = [builder.cast(operand.parts[0], _arithmetic_type(operand.type)) for operand in operands]
+    for index, operand in enumerate(operands):
+        if operand.type.format == "bfloat":
+            args[index] = builder.cast(args[index], _arithmetic_type(operand.type))
     made = builder.emit(opcode, [_arithmetic_type(result) for result in results], args, imm, info, flags)
     return [builder.cast(made[index], types[index]) for index in range(len(made))]
 

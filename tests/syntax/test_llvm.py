@@ -1,0 +1,211 @@
+"""What the parser of LLVM IR makes of right input, and what it says about wrong input."""
+
+import time
+
+import numpy as np
+import pytest
+from oracles import run
+from syntax_samples import DIALECT, LANGUAGE, code_of, read
+
+from lanewise.analysis.verifier import verify
+from lanewise.interpret.calls import call
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.source import Source
+from lanewise.syntax.literals import float_literal
+from lanewise.syntax.printer import print_function
+from lanewise.syntax.reading import parse, sniff_triple
+
+
+def test_the_sample_of_the_language_reads_the_same_after_llvm_rewrites_it():
+    ours, rewritten = read(LANGUAGE), read(run("opt-22", "-S", input=LANGUAGE))
+    assert ours.functions.keys() == rewritten.functions.keys()
+    for name, function in ours.functions.items():
+        assert function.error is None
+        if function.blocks:
+            verify(function)
+            assert code_of(function) == code_of(rewritten.functions[name])
+    assert [variable.data for variable in ours.variables.values()] == [one.data for one in rewritten.variables.values()]
+
+
+def test_variables_and_flags():
+    module = read(LANGUAGE)
+    node, table = module.variables["node"], module.variables["table"]
+    assert (node.size, node.align, node.data) == (32, 8, b"\x07" + bytes(15) + b"hi\0\0" + b"\0\0\xc0\x3f")
+    assert [(one.offset, one.size, one.symbol, one.addend) for one in node.references] == [(8, 8, "table", 6)]
+    assert (table.linkage, table.is_constant, table.section, table.data) == (
+        "internal",
+        True,
+        ".t",
+        b"\1\0\xfe\xff\3\0\4\0",
+    )
+    assert module.variables["bits"].data == b"\x05"
+    assert not module.variables["outside"].is_defined
+    assert (module.aliases["second"].target, module.aliases["second"].offset) == ("table", 2)
+    assert module.flags == {"target-abi": "lp64d", "PIC Level": "2"}
+
+
+def test_attributes():
+    function = read(LANGUAGE).functions["größe x"]
+    assert function.attributes == {
+        "nounwind": "", "vscale_range": "2,8", "target-features": "+v", "reqd_work_group_size": "64,1,1",
+    }  # fmt: skip
+    assert function.align == 16
+    first, second = function.signature.parameters
+    assert first.attributes == {"signext": 1, "range": 4}
+    assert second.attributes == {"byval": 32, "align": 8}
+
+
+@pytest.mark.parametrize(
+    ("name", "args", "result"),
+    [
+        ("out_of_order", [5], 15),
+        ("aggregates", [3, 4], 7),
+        ("choose", [2], 20),
+        ("choose", [9], 0),
+        ("walk", [1], -2),
+        ("typed", [np.int32([1, 2, 3, 4, 5, 6])], 6),
+    ],
+)
+def test_results(name, args, result):
+    assert call(read(LANGUAGE), name, args) == result
+
+
+@pytest.mark.parametrize(
+    ("call", "opcodes"),
+    [
+        ("V @llvm.vp.sdiv.nxv2i32(V %v, V %v, M %m, i32 %n)", "notrap_G_SDIV G_VP_LIMIT"),
+        ("V @llvm.vp.abs(V %v, i1 true, M %m, i32 %n)", "nsw_G_ABS G_VP_LIMIT"),
+        ("M @llvm.vp.trunc(V %v, M %m, i32 %n)", "G_TRUNC G_VP_LIMIT"),
+        ('M @llvm.vp.icmp.nxv2i32(V %v, V %v, metadata !"slt", M %m, i32 %n)', "G_ICMP G_VP_LIMIT"),
+        ("V @llvm.masked.load.nxv2i32.p0(ptr %p, i32 4, M %m, V %v)", "G_VP_LOAD G_SELECT"),
+        ("V @llvm.masked.load.nxv2i32.p0(ptr align 4 %p, M %m, V poison)", "G_VP_LOAD"),
+        ("i32 @llvm.experimental.vector.reduce.smax.nxv2i32(V %v)", "reassoc_G_VP_REDUCE"),
+        ("V @llvm.vector.splice.right(V %v, V %v, i32 1)", "G_VP_SPLICE"),
+        ("{ V, V } @llvm.vector.deinterleave2.nxv4i32(<vscale x 4 x i32> zeroinitializer)", "G_DEINTERLEAVE"),
+        ("bfloat @llvm.sqrt.bf16(bfloat 1.0)", "G_BITCAST G_FSQRT G_BITCAST"),
+        ("bfloat @llvm.vector.reduce.fmin(<2 x bfloat> undef)", "G_BITCAST G_BITCAST reassoc_G_VP_REDUCE G_BITCAST"),
+        ("range(i32 0, 64) i32 @llvm.amdgcn.workitem.id.x()", "G_INTRINSIC G_ASSERT_ZEXT"),
+        ('void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]', ""),
+    ],
+)
+def test_intrinsics(call, opcodes):
+    text = f"define void @f(V %v, M %m, i32 %n, ptr %p) {{\n call {call}\n ret void\n}}"
+    function = read(text.replace("V", "<vscale x 2 x i32>").replace("M", "<vscale x 2 x i1>")).functions["f"]
+    verify(function)
+    names = [line.split(" = ")[-1].replace(" G_", "_G_").split()[0] for line in code_of(function)[1:-1]]
+    assert [name for name in names if name not in ("G_CONSTANT", "G_FCONSTANT", "G_IMPLICIT_DEF")] == opcodes.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "format", "bits"),
+    [
+        ("1.5", "half", 0x3E00),
+        ("0x3E70000000000000", "half", 1),
+        ("-0.0", "bfloat", 0x8000),
+        ("0x7FF0000020000000", "float", 0x7F800001),
+        ("4.940660e-324", "double", 1),
+        ("0xL00000000000000013FFF000000000000", "fp128", 0x3FFF << 112 | 1),
+        ("2.0", "fp128", 0x4000 << 112),
+    ],
+)
+def test_float_literals(text, format, bits):
+    assert float_literal(text, format) == bits
+
+
+@pytest.mark.parametrize(
+    ("line", "construct"),
+    [
+        ('call void asm sideeffect "nop", ""()', "inline assembly"),
+        ("%x = fadd x86_fp80 undef, undef", "the type x86_fp80"),
+        ("%x = call i32 @llvm.riscv.orc.b.i32(i32 1)", "the intrinsic llvm.riscv.orc.b.i32"),
+        ("%x = call float @llvm.amdgcn.rcp.newer(float 1.0)", "the intrinsic llvm.amdgcn.rcp.newer"),
+        ("invoke void @g() to label %a unwind label %b", "the invoke instruction"),
+    ],
+)
+def test_what_is_unsupported_costs_one_function(line, construct):
+    module = read(f"define void @f() {{\n{line}\nret void\n}}\ndefine void @g() {{ ret void }}")
+    error = module.functions["f"].error
+    assert isinstance(error, Unsupported)
+    assert (error.construct, error.line) == (construct, 2)
+    assert module.functions["g"].blocks and not module.functions["f"].blocks
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("%x = add i32 %a, ^%nowhere | ret void", "%nowhere is not defined"),
+        ("%x = fadd float ^%a, 1.0 | ret void", "%a is i32, not float"),
+        ("%x = add ^float 1.0, 1.0 | ret void", "takes integers"),
+        ("%x = fadd float 1.0, ^0.1 | ret void", "expected a value of type float"),
+        ("%x = add i32 ^%x, 1 | ret void", "does not dominate"),
+        (
+            "br i1 true, label %l, label %r | l: %x = add i32 1, 1 | br label %r | r: add i32 ^%x, 1 | ret void",
+            "dominate",
+        ),
+        ("br label %l | l: %x = ^phi i32 [ 1, %l ] | br label %l", "one value for each block"),
+        ("br label ^%missing", "the label 'missing' is not defined"),
+        ("e: br label ^%e", "the entry block"),
+        ("^%a = add i32 1, 1 | ret void", "%a is defined twice"),
+        ("%x = ^zext i32 %a to i16 | ret void", "zext cannot turn i32 into i16"),
+        ("%x = call i32 ^@llvm.smin.i32(i32 1) | ret void", "does not take these types"),
+        ("call void ^@missing() | ret void", "@missing is not defined"),
+        ("ret ^i32 0", "expected 'void'"),
+        ("%x = add i32 1, 1 | ^}", "expected an instruction"),
+        ('\t%"a b" = ^frobnicate i32 1', "expected an instruction"),
+        ("%x = load ^i99999, ptr null", "limit of"),
+        ("%x = load ^<99999999 x i8>, ptr null", "limit of"),
+        ("^%x = load [99999999999 x i8], ptr null", "limit of"),
+        ('call void @f(i32 1) ^"open', "no closing quote"),
+    ],
+)
+def test_wrong_input_is_located(code, message):
+    lines = ["define void @f(i32 %a) {", *code.split(" | "), "}"]
+    with pytest.raises(Error, match=message) as caught:
+        read("\n".join(lines).replace("^", ""))
+    (place,) = [(number + 1, line.index("^") + 1) for number, line in enumerate(lines) if "^" in line]
+    assert (caught.value.line, caught.value.column) == place
+    assert not isinstance(caught.value, Unsupported)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "@g = global " + "[1 x " * 5000 + "i8" + "]" * 5000 + " zeroinitializer",
+        "@g = global i64 " + "add (i64 1, i64 " * 5000 + "1" + ")" * 5000,
+        "".join(f"%t{n} = type {{ %t{n + 1} }}\n" for n in range(5000)) + "%t5000 = type { i8 }",
+        "@g = global { [999999999999 x i8], i8 } { [999999999999 x i8] zeroinitializer, i8 1 }",
+    ],
+    ids=["arrays", "expressions", "names", "data"],
+)
+def test_limits_refuse_quickly(text):
+    start = time.process_time()
+    with pytest.raises(Error, match="limit of"):
+        read(text)
+    assert time.process_time() - start < 2
+
+
+def test_line_ends_and_byte_order_mark_change_nothing():
+    other = parse(Source("\ufeff" + LANGUAGE.replace("  ", "\t").replace("\n", "\r\n").rstrip()), DIALECT)
+    assert print_function(other.functions["choose"]) == print_function(read(LANGUAGE).functions["choose"])
+
+
+def test_triple_is_not_taken_from_a_comment():
+    assert sniff_triple(Source('; target triple = "x86_64"\ntarget triple = "riscv64"')) == "riscv64"
+
+
+C_SOURCE = """
+struct node { struct node *next; char name[3]; double weight; } nodes[2] = {{&nodes[1], "ab", 0.5}};
+int printf(const char *, ...);
+double total(struct node *n) { double sum = 0; for (; n; n = n->next) sum += n->weight; return sum; }
+void scale(float *restrict a, const short *b, int n) { for (int i = 0; i < n; i++) if (b[i] > 0) a[i] *= b[i]; }
+int main(int argc, char **argv) { int local[argc]; local[0] = argc; return printf("%f %p", total(nodes), local); }
+"""
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_debug_info_from_clang_changes_nothing(level):
+    flags = ["--target=riscv64-linux-gnu", "-march=rv64gcv", level, "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
+    plain, debug = (read(run("clang-22", *flags, *more, input=C_SOURCE)) for more in ([], ["-g"]))
+    for name in ("total", "scale", "main"):
+        verify(debug.functions[name])
+        assert len(code_of(debug.functions[name])) == len(code_of(plain.functions[name]))
