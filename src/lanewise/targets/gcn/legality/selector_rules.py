@@ -1,0 +1,63 @@
+"""What our own selector takes whole, beyond what llc would. It works on words, where regrouping bits is free."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst
+from lanewise.ir.types import S1, S32, S64
+from lanewise.legalize.table import Lines, Query, Sheet
+from lanewise.targets.gcn.subtarget import Subtarget
+
+SELECTOR = Sheet(lambda query: not any(type.is_scalable for type in query.types))
+
+
+def _has_no_mask(query: Query) -> bool:
+    """Each boolean has a register of its own, so a vector of them is taken apart."""
+    return not any(type.is_vector and type.bits == 1 for type in query.types)
+
+
+def _is_packed(inst: Inst) -> bool:
+    """Lanes that were put together just for this are better left apart."""
+    for value in inst.args:
+        built = value.defined_by(op.BUILD_VECTOR)
+        if built is not None and value.type.bits != 16 and any(lane.constant is None for lane in built.args):
+            return False
+    return True
+
+
+@SELECTOR.of(
+    op.CONSTANT, op.IMPLICIT_DEF, op.BITCAST, op.MERGE_VALUES, op.UNMERGE_VALUES, op.BUILD_VECTOR, op.CONCAT_VECTORS,
+    op.EXTRACT, op.INSERT, op.EXTRACT_SUBVECTOR, op.INSERT_SUBVECTOR,
+)  # fmt: skip
+def _regroup(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal(_has_no_mask)
+
+
+@SELECTOR.of(op.TRUNC, op.ANYEXT, op.ZEXT, op.SEXT)
+def _resize(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal(lambda query: not query.has_vector and (query.type.bits <= 64 or query.opcode in (op.TRUNC, op.ANYEXT)))
+
+
+@SELECTOR.of(op.AND, op.OR, op.XOR, op.SELECT, op.FREEZE, op.PHI)
+def _wordwise(lines: Lines, gpu: Subtarget) -> None:
+    lines.check(_is_packed, lambda q: q.type.is_vector and _has_no_mask(q) and q.type.bits < 32)
+
+
+@SELECTOR.of(op.SELECT)
+def _select_boolean(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal_for((S1, S1))
+
+
+@SELECTOR.of(op.ADD, op.SUB)
+def _sum(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal_for(S64)
+
+
+@SELECTOR.of(op.FPTOSI_SAT, op.FPTOUI_SAT)
+def _saturating_conversion(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal_for((S32, S32), (S32, S64))
+
+
+@SELECTOR.of(op.EXTRACT_VECTOR_ELT, op.INSERT_VECTOR_ELT)
+def _lane(lines: Lines, gpu: Subtarget) -> None:
+    lines.check(lambda inst: inst.args[-1].constant is None, lambda query: query.type.bits >= 32)
