@@ -42,6 +42,13 @@ def _bits_of(b: Legalizer, value: Value) -> Value:
     return b.cast(value, value.type.with_bits(value.type.bits))
 
 
+def _top(b: Legalizer, value: Value, bits: int) -> Value:
+    gap = value.type.bits - bits
+    if value.type.is_vector or not gap:
+        return b.resize(b.binary(op.LSHR, value, gap), bits)
+    return b.value(op.EXTRACT, value.type.with_bits(bits), [value], gap)
+
+
 def _extended(b: Legalizer, value: Value, bits: int) -> Value:
     return b.value(op.FPEXT, value.type.with_bits(bits), [value])
 
@@ -124,8 +131,8 @@ def _change_sign_bit(b: Legalizer, inst: Inst) -> list[Value] | None:
     result = b.binary(op.XOR, value, sign) if inst.op is op.FNEG else b.binary(op.AND, value, sign - 1)
     if inst.op is op.FCOPYSIGN:
         other = _bits_of(b, inst.args[1])
-        gap = other.type.bits - type.bits
-        other = b.binary(op.SHL, b.resize(b.binary(op.LSHR, other, max(gap, 0)), type.bits), max(-gap, 0))
+        gap = type.bits - other.type.bits
+        other = b.binary(op.SHL, b.resize(other, type.bits), gap) if gap > 0 else _top(b, other, type.bits)
         result = b.binary(op.OR, result, b.binary(op.AND, other, sign), DISJOINT)
     return [b.cast(result, type)]
 
@@ -162,7 +169,7 @@ def _in_range(b: Legalizer, value: Value, low: int, end: int, limit: int) -> Val
 def _clear_fraction(b: Legalizer, inst: Inst) -> list[Value] | None:
     value, type = inst.args[0], inst.defs[0].type
     fraction, width = fraction_bits(type), min(type.bits, 32)
-    top = b.resize(b.binary(op.LSHR, value, type.bits - width), width)
+    top = _top(b, value, width)
     field = b.binary(op.AND, b.binary(op.LSHR, top, fraction + width - type.bits), ones(type.bits - fraction - 1))
     exponent = b.binary(op.SUB, field, exponent_bias(type))
     kept = b.binary(op.ASHR, b.constant(type, -1 << fraction), b.binary(op.UMIN, exponent, fraction))
@@ -198,15 +205,17 @@ def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:
     if half.bits > exponent_bias(real):
         return _convert_low_half(b, inst, half)
     # A double holds the low half of a negative number too, if that has 32 bits.
-    by_magnitude = inst.op is op.FPTOSI and half.bits > fraction_bits(real)
-    integral = b.unary(op.INTRINSIC_TRUNC, value)
-    if by_magnitude:
-        integral = b.unary(op.FABS, integral)
-    high = b.unary(op.FFLOOR, b.binary(op.FMUL, integral, number(b, real, 2.0**-half.bits)))
-    low = b.value(op.FMA, real, [high, number(b, real, -(2.0**half.bits)), integral])
-    convert = op.FPTOUI if by_magnitude else inst.op
-    result = b.join(whole, [b.value(op.FPTOUI, half, [low]), b.value(convert, half, [high])])
-    return [b.resize(_with_sign_of(b, result, value) if by_magnitude else result, type.bits)]
+    is_signed = inst.op is op.FPTOSI
+    keeps_sign = is_signed and half.bits <= fraction_bits(real) and b.is_legal(op.FFLOOR, real)
+    rest = b.unary(op.INTRINSIC_TRUNC if keeps_sign else op.FABS, value) if is_signed else value
+    scaled = b.binary(op.FMUL, rest, number(b, real, 2.0**-half.bits))
+    upper = b.unary(op.FFLOOR, scaled) if keeps_sign else scaled
+    high = b.value(op.FPTOSI if keeps_sign else op.FPTOUI, half, [upper])
+    if not keeps_sign:
+        upper = b.value(op.UITOFP, real, [high])
+    low = b.value(op.FMA, real, [upper, number(b, real, -(2.0**half.bits)), rest])
+    result = b.join(whole, [b.value(op.FPTOUI, half, [low]), high])
+    return [b.resize(_with_sign_of(b, result, value) if is_signed and not keeps_sign else result, type.bits)]
 
 
 def _convert_low_half(b: Legalizer, inst: Inst, half: Type) -> list[Value]:
@@ -217,7 +226,7 @@ def _convert_low_half(b: Legalizer, inst: Inst, half: Type) -> list[Value]:
 
 
 def _with_sign_of(b: Legalizer, magnitude: Value, value: Value) -> Value:
-    top = b.resize(b.binary(op.LSHR, value, value.type.bits - 32), 32)
+    top = _top(b, value, 32)
     words = -(-magnitude.type.bits // 32)
     sign = b.resize(b.join(S32.with_bits(32 * words), [b.binary(op.ASHR, top, 31)] * words), magnitude.type.bits)
     return b.binary(op.SUB, b.binary(op.XOR, magnitude, sign), sign)
@@ -241,18 +250,11 @@ def _convert_leading_digits(b: Legalizer, inst: Inst) -> list[Value] | None:
     rest = bits - type.bits
     if rest < 0:
         return None
-    if inst.op is op.SITOFP:
-        changes = b.binary(op.XOR, value, b.binary(op.SHL, value, 1))
-    else:
-        changes = value
-    spare = (
-        b.value(op.CTLZ, S32, [b.resize(b.binary(op.LSHR, changes, type.bits), rest)]) if rest == type.bits else None
-    )
-    if spare is None:
-        spare = b.binary(op.UMIN, b.value(op.CTLZ, S32, [changes]), rest)
+    changes = b.binary(op.XOR, value, b.binary(op.SHL, value, 1)) if inst.op is op.SITOFP else value
+    spare = b.value(op.CTLZ, S32, [_top(b, changes, rest)])
     shifted = b.binary(op.SHL, value, spare)
     sticky = b.resize(b.icmp(NE, b.resize(shifted, rest), 0), type.bits, op.ZEXT)
-    leading = b.binary(op.OR, b.resize(b.binary(op.LSHR, shifted, rest), type.bits), sticky)
+    leading = b.binary(op.OR, _top(b, shifted, type.bits), sticky)
     return [
         b.value(op.FLDEXP, type, [b.value(inst.op, type, [leading]), b.binary(op.SUB, b.constant(S32, rest), spare)])
     ]

@@ -36,6 +36,9 @@ SMALL_RESULTS: Final = frozenset((*COUNTS, op.PTRTOINT, op.ICMP, op.FCMP, op.VSC
 
 def narrow(b: Legalizer, inst: Inst, index: int, part: Type) -> list[Value] | None:
     opcode, type = inst.op, indexed_types(inst)[index]
+    if index and opcode is op.FFREXP:
+        fraction, exponent = b.again(inst, [inst.defs[0].type, part], inst.args.copy())
+        return [fraction, b.resize(exponent, type.bits, op.SEXT)]
     if index and not (opcode is op.ICMP or opcode in COUNTS):
         return _truncate_operands(b, inst, index, part)
     if not index and opcode not in IN_PARTS:

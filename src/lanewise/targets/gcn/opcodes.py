@@ -140,3 +140,10 @@ S_WAITCNT: Final = _intrinsic("s.waitcnt", ":0", EFFECTS | READS | WRITES)
 S_MEMTIME: Final = _intrinsic("s.memtime", "0:", EFFECTS)
 S_MEMREALTIME: Final = _intrinsic("s.memrealtime", "0:", EFFECTS)
 BUFFER_LOAD: Final = _intrinsic("s.buffer.load", "0:123", READS)
+
+# Structured control flow, in MIR.
+IF: Final = _intrinsic("if", "01:2", EFFECTS | CONVERGENT)
+ELSE: Final = _intrinsic("else", "01:2", EFFECTS | CONVERGENT)
+LOOP: Final = _intrinsic("loop", "0:1", EFFECTS | CONVERGENT)
+
+DIV_SCALE.immediates = S_BUFFER_LOAD.immediates = BUFFER_LOAD.immediates = (2,)

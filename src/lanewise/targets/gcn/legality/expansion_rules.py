@@ -14,7 +14,9 @@ rule = EXPANSIONS.add
 def steps(text: str) -> str:
     """Lines of `name = term`, and then the result, as nested `let`s."""
     *definitions, result = [line.strip() for line in text.strip().splitlines()]
-    return "".join("(let " + line.replace(" = ", " ", 1) + " " for line in definitions) + result + ")" * len(definitions)
+    return (
+        "".join("(let " + line.replace(" = ", " ", 1) + " " for line in definitions) + result + ")" * len(definitions)
+    )
 
 
 def source_width(m: Match) -> bool:

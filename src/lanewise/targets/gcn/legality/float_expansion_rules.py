@@ -62,7 +62,12 @@ for one, sign in (("1.0", "{}"), ("-1.0", "(fneg {})")):
     y = sign.format("y")
     rule(f"gcn-rsq-{one}", f"(fdiv:32 {one} (amdgcn_sqrt! x))", sign.format("(amdgcn_rsq x)"), is_approximate)
     rule(f"gcn-rcp-half-{one}", f"(fdiv:16 {one} y)", f"(amdgcn_rcp {y})", has_halves)
-    rule(f"gcn-rcp-{one}", f"(fdiv:32 {one} y)", f"(amdgcn_rcp {y})", lambda m: is_approximate(m) or allows(2, flushes)(m))
+    rule(
+        f"gcn-rcp-{one}",
+        f"(fdiv:32 {one} y)",
+        f"(amdgcn_rcp {y})",
+        lambda m: is_approximate(m) or allows(2, flushes)(m),
+    )
     rule(
         f"gcn-rcp-scaled-{one}",
         f"(fdiv:32 {one} y)",
@@ -70,7 +75,12 @@ for one, sign in (("1.0", "{}"), ("-1.0", "(fneg {})")):
         allows(2),
     )
 BY_RECIPROCAL = "(fmul.* x (amdgcn_rcp y))"
-rule("gcn-fdiv-half-by-rcp", "(fdiv:16 x y)", BY_RECIPROCAL, lambda m: has_halves(m) and bool(m.root.flags & (AFN | ARCP)))
+rule(
+    "gcn-fdiv-half-by-rcp",
+    "(fdiv:16 x y)",
+    BY_RECIPROCAL,
+    lambda m: has_halves(m) and bool(m.root.flags & (AFN | ARCP)),
+)
 rule("gcn-fdiv-by-rcp", "(fdiv:32 x y)", BY_RECIPROCAL, is_approximate)
 rule("gcn-fdiv-by-flushed-rcp", "(fdiv.arcp:32 x y)", BY_RECIPROCAL, allows(2, flushes))
 rule("gcn-fdiv-fast", "(fdiv:32 x y)", "(amdgcn_fdiv_fast x y)", allows(5, flushes))
@@ -148,7 +158,12 @@ rule("gcn-fdiv-double-gfx6", "(fdiv:64 x y)", DOUBLE_QUOTIENT.format("(xor (icmp
 
 # Roots.
 rule("gcn-sqrt-half", "(fsqrt:16 x)", "(fptrunc:16 (amdgcn_sqrt (fpext:32 x)))")
-rule("gcn-sqrt-roughly", "(fsqrt:32 x)", "(amdgcn_sqrt x)", lambda m: is_approximate(m) or allows(2, is_never_denormal)(m))
+rule(
+    "gcn-sqrt-roughly",
+    "(fsqrt:32 x)",
+    "(amdgcn_sqrt x)",
+    lambda m: is_approximate(m) or allows(2, is_never_denormal)(m),
+)
 SCALED_ROOT = """
     is_tiny = (fcmp.olt x 0x1p-64)
     a = (fldexp x (select is_tiny 64:32 0))
@@ -252,8 +267,18 @@ rule(
 # The instructions take whole turns, and before gfx9 not many.
 for name in ("sin", "cos"):
     turns = "(fmul.* x 0x1.45f306dc9c883p-3)"
-    rule(f"gcn-{name}", f"(f{name} x)", f"(amdgcn_{name} {turns})", lambda m: not m.type.is_bfloat and m.context.generation >= 9)
-    rule(f"gcn-{name}-reduced", f"(f{name} x)", f"(amdgcn_{name} (amdgcn_fract {turns}))", lambda m: not m.type.is_bfloat and is_native(m))
+    rule(
+        f"gcn-{name}",
+        f"(f{name} x)",
+        f"(amdgcn_{name} {turns})",
+        lambda m: not m.type.is_bfloat and m.context.generation >= 9,
+    )
+    rule(
+        f"gcn-{name}-reduced",
+        f"(f{name} x)",
+        f"(amdgcn_{name} (amdgcn_fract {turns}))",
+        lambda m: not m.type.is_bfloat and is_native(m),
+    )
 
 # Exponents. The first generation's v_frexp_mant does not pass infinities and NaNs through.
 rule("gcn-frexp-half", "(ffrexp x:16)", "(results (amdgcn_frexp_mant x) (sext:32 (amdgcn_frexp_exp:16 x)))")

@@ -75,7 +75,11 @@ def _aperture(b: Legalizer, space: int) -> Value:
 def _cast_address(b: Legalizer, inst: Inst) -> list[Value] | None:
     """Null is -1 in local and private memory, and 0 elsewhere."""
     source, type = inst.args[0], inst.defs[0].type
-    old, new, number = source.type.address_space, type.address_space, b.cast(source, source.type.with_bits(source.type.bits))
+    old, new, number = (
+        source.type.address_space,
+        type.address_space,
+        b.cast(source, source.type.with_bits(source.type.bits)),
+    )
     if old == FLAT and new in (LOCAL, PRIVATE):
         return [b.select(b.icmp(NE, source, 0), b.cast(b.resize(number, 32), type), -1)]
     if new == FLAT and old in (LOCAL, PRIVATE):
