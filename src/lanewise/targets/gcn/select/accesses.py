@@ -1,0 +1,249 @@
+"""Select loads, stores and atomics. An access of any size becomes as few instructions as its address space allows."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import KEEP
+from lanewise.ir.memory import Memory
+from lanewise.ir.registers import Constraints
+from lanewise.ir.types import scalar
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Callable, Final
+from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn import subtarget as spaces
+from lanewise.targets.gcn.isa.modifiers import Modifiers
+from lanewise.targets.gcn.isa.rows import find_row
+from lanewise.targets.gcn.select.addresses import GLOBAL_SPACES, Address, is_uniform, scalar_address, vector_address
+from lanewise.targets.gcn.select.emitter import machine_inst, word_count
+from lanewise.targets.gcn.select.fields import fields_of
+from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.select.regrouping import Piece, bits_of, define_bits, extended, pack, take
+from lanewise.targets.gcn.subtarget import Subtarget
+
+SIZES: Final = {
+    1: "byte",
+    2: "short",
+    4: "dword",
+    8: "dwordx2",
+    12: "dwordx3",
+    16: "dwordx4",
+    32: "dwordx8",
+    64: "dwordx16",
+}
+# An atomicrmw's name among the buffer, flat and global instructions, and its name and type among the LDS ones.
+UPDATES: Final = {
+    "xchg": ("swap", "wrxchg", "b"), "add": ("add", "add", "u"), "sub": ("sub", "sub", "u"),
+    "and": ("and", "and", "b"), "or": ("or", "or", "b"), "xor": ("xor", "xor", "b"),
+    "min": ("smin", "min", "i"), "max": ("smax", "max", "i"), "umin": ("umin", "min", "u"), "umax": ("umax", "max", "u"),
+    "uinc_wrap": ("inc", "inc", "u"), "udec_wrap": ("dec", "dec", "u"), "cmpxchg": ("cmpswap", "cmpst", "b"),
+    "fadd": ("fadd", "add", "f"), "fmin": ("fmin", "min", "f"), "fmax": ("fmax", "max", "f"),
+}  # fmt: skip
+WIDE_SCOPES: Final = ("", "agent", "one-as", "agent-one-as")  # these reach past the first-level cache
+PAIR_OFFSETS: Final = 128  # elements; half of what fits, so that the second offset fits too
+
+
+def widest_access(subtarget: Subtarget, space: int, size: int, align: int) -> int:
+    """How many of `size` bytes one vector memory instruction can move."""
+    if space == spaces.LOCAL:
+        any_align = subtarget.unaligned_local
+    else:
+        any_align = subtarget.unaligned_private if space == spaces.PRIVATE else subtarget.unaligned_global
+        any_align = any_align and (space != spaces.FLAT or subtarget.unaligned_private)
+    if size < 4 or (align < 4 and not any_align):
+        return 2 if size >= 2 and (align >= 2 or any_align) else 1
+    if size < 8 or space == spaces.PRIVATE:
+        return 4
+    if space == spaces.LOCAL and align == 4:
+        return 8
+    if size >= 16:
+        return 16
+    has_three = subtarget.generation >= 7 and (space != spaces.LOCAL or align >= 16 or align < 4)
+    return 12 if size >= 12 and has_three else 8
+
+
+def _bytes(memory: Memory) -> int:
+    return (memory.type.size + 7) >> 3
+
+
+def _pieces(b: Lowering, pointer: Value, memory: Memory) -> list[tuple[int, Memory]]:
+    """The offset and the description of each instruction's share."""
+    found, offset, size = [], 0, _bytes(memory)
+    while offset < size:
+        align = min(memory.align, offset & -offset) if offset else memory.align
+        step = size if memory.ordering else widest_access(b.subtarget, pointer.type.address_space, size - offset, align)
+        found.append((offset, memory.part(scalar(8 * step), offset)))
+        offset += step
+    return found
+
+
+def _is_local_pair(b: Lowering, pointer: Value, memory: Memory) -> bool:
+    """Whether an LDS access is made of two halves, which need only half the alignment."""
+    size = _bytes(memory)
+    if pointer.type.address_space != spaces.LOCAL or size not in (8, 16):
+        return False
+    return 4 <= memory.align < size or (size == 16 and b.generation == 6)
+
+
+def _address(b: Lowering, pointer: Value, offset: int, memory: Memory) -> Address:
+    if _is_local_pair(b, pointer, memory):
+        unit = _bytes(memory) // 2
+        address = vector_address(b, pointer, offset, PAIR_OFFSETS * unit, unit)
+        address.modifiers.offset //= unit
+        address.modifiers.offset1 = address.modifiers.offset + 1
+    else:
+        address = vector_address(b, pointer, offset)
+    address.modifiers.memory = memory
+    return address
+
+
+def _access(b: Lowering, name: str, address: Address, data: list[Value], wants_result: bool) -> list[Value]:
+    machine, memory = find_row(name), address.modifiers.memory
+    assert memory is not None
+    if machine is None or not machine.exists(b.generation):
+        raise Unsupported(f"a memory access that needs {name}, on {b.subtarget.cpu}", b.line)
+    inst = machine_inst(machine, address.operands(data), address.modifiers)
+    if not wants_result:
+        inst.defs = []
+    if not memory.is_plain():
+        inst.flags |= KEEP
+    return b.insert(inst).defs
+
+
+def _set_cache_policy(address: Address, memory: Memory, pointer: Value, is_load: bool) -> None:
+    if address.family == "ds":
+        return
+    is_shared = bool(memory.ordering) and memory.ordering != "unordered" and memory.scope in WIDE_SCOPES
+    streams = memory.nontemporal and memory.is_plain()
+    bypasses = memory.volatile or (is_shared and pointer.type.address_space != spaces.PRIVATE)
+    address.modifiers.glc = streams or (is_load and bypasses)
+    address.modifiers.slc = streams
+
+
+def _load(b: Lowering, inst: Inst) -> None:
+    result, pointer, memory = inst.defs[0], inst.args[0], inst.memory()
+    size, is_signed = memory.type.size, inst.op is op.SEXTLOAD
+    if result.type.is_vector and result.type.bits != memory.type.bits and result.type.size != size:
+        raise Unsupported(f"an extending load of {memory.type}", inst.line)
+    if _suits_scalar_unit(b, inst):
+        words = _scalar_load(b, pointer, memory)
+    else:
+        pieces = _pieces(b, pointer, memory)
+        words = pack(b, [_vector_load(b, pointer, at, part, is_signed and len(pieces) == 1) for at, part in pieces])
+    b.accessed.add(pointer)
+    extension = op.SEXT if is_signed else op.ZEXT if inst.op is op.ZEXTLOAD else op.ANYEXT
+    define_bits(b, result, extended(b, words, size, word_count(result.type), extension))
+
+
+def _vector_load(b: Lowering, pointer: Value, offset: int, memory: Memory, is_signed: bool) -> Piece:
+    address, size = _address(b, pointer, offset, memory), _bytes(memory)
+    _set_cache_policy(address, memory, pointer, True)
+    if address.family != "ds":
+        name = f"{address.family}_load_{'' if size >= 4 else 's' if is_signed else 'u'}{SIZES[size]}"
+    elif _is_local_pair(b, pointer, memory):
+        name = f"ds_read2_b{4 * size}"
+    else:
+        name = f"ds_read_{'b' if size >= 4 else 'i' if is_signed else 'u'}{8 * size}"
+    value = _access(b, name, address, [], True)[0]
+    return b.parts(value) if size >= 4 else [b.promise(value, 8 * size, is_signed)], 8 * size
+
+
+def _suits_scalar_unit(b: Lowering, inst: Inst) -> bool:
+    pointer, memory = inst.args[0], inst.memory()
+    space, size = pointer.type.address_space, _bytes(memory)
+    is_constant = space != spaces.GLOBAL or memory.invariant
+    if space not in GLOBAL_SPACES or not (is_constant or memory.unclobbered) or memory.ordering:
+        return False
+    if memory.align < 4 or (size % 4 and not is_constant) or (memory.volatile and space == spaces.GLOBAL):
+        return False
+    if not is_uniform(b, pointer):
+        return False
+    moves = size // 4 - (0 if b.generation >= 9 else 2)  # what a vector load would save, its address paid for
+    return moves <= 0 or memory.dereferenceable or not _is_only_passed_on(inst.defs[0], 3)
+
+
+def _is_only_passed_on(value: Value, depth: int) -> bool:
+    """Whether it goes nowhere but to memory and to other functions, for which it has to be in VGPRs."""
+    for user in value.users():
+        if user.op.traits & op.ARTIFACT and depth > 0:
+            for result in user.defs:
+                if not _is_only_passed_on(result, depth - 1):
+                    return False
+        elif user.op is not op.RETURN and not (user.op is op.STORE and user.args[0] is value):
+            return False
+    return True
+
+
+def _scalar_load(b: Lowering, pointer: Value, memory: Memory) -> list[Value]:
+    """Reading on to the end of an aligned block cannot fault."""
+    words: list[Value] = []
+    count = word_count(memory.type)
+    while len(words) < count:
+        left, part = 4 * (count - len(words)), memory.part(memory.type, 4 * len(words))
+        size = min(64, 1 << left.bit_length() - 1)
+        if size < left and size < 64 and part.align >= 2 * size:
+            size *= 2
+        part.type = scalar(8 * size)
+        operands = scalar_address(b, pointer, 4 * len(words))
+        value = b.machine(f"s_load_{SIZES[size]}", operands, Modifiers(memory=part))[0]
+        if memory.volatile and value.inst is not None:
+            value.inst.flags |= KEEP
+        words += b.parts(value)
+    return words[:count]
+
+
+def _store(b: Lowering, inst: Inst) -> None:
+    value, pointer, memory = inst.args[0], inst.args[1], inst.memory()
+    if value.type.is_vector and value.type.bits != memory.type.bits and value.type.size != memory.type.size:
+        raise Unsupported(f"a truncating store of {memory.type}", inst.line)
+    words = bits_of(b, value)
+    if memory.type.size % 8:
+        words = extended(b, words, memory.type.size, len(words), op.ZEXT)
+    for offset, part in _pieces(b, pointer, memory):
+        data = take(b, words, 8 * offset, part.type.size)
+        if not memory.is_plain() or not all([word.is_undefined() for word in data]):
+            _vector_store(b, pointer, offset, part, data)
+    b.accessed.add(pointer)
+
+
+def _vector_store(b: Lowering, pointer: Value, offset: int, memory: Memory, words: list[Value]) -> None:
+    address, size, suffix = _address(b, pointer, offset, memory), _bytes(memory), ""
+    _set_cache_policy(address, memory, pointer, False)
+    if size < 4 and b.generation >= 9:
+        found = fields_of(words[0], (1 << 8 * size) - 1)
+        if len(found) == 1 and found[0].width == 8 * size and found[0].start in (16, 24) and found[0].source.regclass:
+            words, suffix = [b.binary(op.LSHR, found[0].source, found[0].start - 16)], "_d16_hi"
+    if _is_local_pair(b, pointer, memory):
+        half = len(words) // 2
+        _access(b, f"ds_write2_b{4 * size}", address, [b.tuple_of(words[:half]), b.tuple_of(words[half:])], False)
+    else:
+        name = f"ds_write_b{8 * size}" if address.family == "ds" else f"{address.family}_store_{SIZES[size]}"
+        _access(b, name + suffix, address, [b.tuple_of(words)], False)
+
+
+def _atomic(b: Lowering, inst: Inst) -> None:
+    result, pointer, memory = inst.defs[0], inst.args[0], inst.memory()
+    update, size = memory.update if inst.op is op.ATOMICRMW else "cmpxchg", result.type.size
+    if update not in UPDATES or size not in (32, 64) or (result.type.is_vector and update != "xchg"):
+        raise Unsupported(f"atomicrmw {update} on {result.type}", inst.line)
+    address, (name, local_name, letter) = vector_address(b, pointer, 0), UPDATES[update]
+    address.modifiers.memory = memory
+    words = b.words(inst.args[-1]) + (b.words(inst.args[1]) if inst.op is op.ATOMIC_CMPXCHG else [])  # new, expected
+    returns, count = result.uses > 0, size // 32
+    if address.family == "ds":
+        returns = returns or update == "xchg"
+        data = [b.tuple_of(words[start : start + count]) for start in range(len(words) - count, -1, -count)]
+        results = _access(b, f"ds_{local_name}_{'rtn_' * returns}{letter}{size}", address, data, returns)
+    else:
+        name = f"{address.family}_atomic_{name}{'_x2' * (size == 64)}"
+        results = _access(b, name, address, [b.tuple_of(words)], returns)
+    if returns:
+        if address.family == "buffer" and results[0].inst is not None:
+            results[0].inst.constraints = Constraints(tied=(0,))
+        b.define(inst, b.parts(results[0])[:count])
+
+
+ACCESSES: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
+    op.LOAD: _load, op.ZEXTLOAD: _load, op.SEXTLOAD: _load, op.STORE: _store,
+    op.ATOMICRMW: _atomic, op.ATOMIC_CMPXCHG: _atomic, gcn.ATOMIC_CMPXCHG: _atomic,
+}  # fmt: skip

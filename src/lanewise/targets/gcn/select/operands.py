@@ -1,0 +1,269 @@
+"""Make every operand one that its instruction can encode: constants, banks, the constant bus and SCC."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value, immediate
+from lanewise.ir.edit import remove_dead_code
+from lanewise.ir.flags import KEEP
+from lanewise.ir.registers import Constraints
+from lanewise.ir.types import S1
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+from lanewise.targets.gcn.isa.modifiers import PRESERVE, Modifiers, modifiers_of
+from lanewise.targets.gcn.isa.operands import OFF, VCC, Operand, is_inline, is_vgpr, literal_dword
+from lanewise.targets.gcn.isa.rows import Row, row, row_of
+from lanewise.targets.gcn.registers import LANE_MASK, sgprs, vgprs
+from lanewise.targets.gcn.select.emitter import SCC
+from lanewise.targets.gcn.select.moves import Mover, is_compare, number_of
+from lanewise.targets.gcn.subtarget import Subtarget
+
+# A multiply-add's forms with a literal addend, and with a literal factor.
+WITH_LITERAL: Final = {"v_mad_f32": ("v_madak_f32", "v_madmk_f32"), "v_mad_f16": ("v_madak_f16", "v_madmk_f16")}
+
+
+def fix_operands(function: Function, subtarget: Subtarget) -> None:
+    fixer = _Fixer(function, subtarget)
+    for block in function.blocks:
+        fixer.fix_block(block)
+    for compare in fixer.compares:
+        if not compare.flags & KEEP:
+            compare.erase()
+    remove_dead_code(function)
+
+
+def is_free(value: Value, operand: Operand, generation: int) -> bool:
+    """Whether a vector instruction reads the operand without the constant bus."""
+    number = number_of(value)
+    if number is None:
+        return is_vgpr(value) or value.is_undefined()
+    if operand.is_packed and not (-16 <= signed(number, 32) <= 64 or number & ones(32) < 0xFFF0):
+        return False  # an inline constant's high half is zero, or the sign of a small integer
+    return is_inline(number, operand, generation)
+
+
+def is_same(one: Value, other: Value) -> bool:
+    return one is other or (one.constant is not None and one.constant == other.constant)
+
+
+def _as_immediate(value: Value, operand: Operand) -> Value:
+    return immediate(signed(number_of(value) or 0, 16 if operand.is_packed else min(operand.bits, 64)))
+
+
+class _Fixer(Mover):
+    def __init__(self, function: Function, subtarget: Subtarget) -> None:
+        super().__init__(function, subtarget)
+        self.compares: list[Inst] = []  # each goes, unless something reads SCC as it left it
+
+    def fix_block(self, block: Block) -> None:
+        self.begin(block)
+        for inst in block.insts():
+            machine = inst.op
+            if machine is op.PHI or machine is op.CONSTANT or machine is op.IMPLICIT_DEF:
+                continue
+            self.clock += 1
+            self.move_before(inst)
+            if isinstance(machine, Row):
+                self.fix_row(inst, machine)
+            else:
+                self.fix_other(inst)
+        self.move_to(block, block.first_terminator())
+        for successor in block.successors():
+            for phi in successor.phis():
+                self.fix_incoming(phi, phi.blocks.index(block))
+
+    def fix_incoming(self, phi: Inst, index: int) -> None:
+        value, regclass = phi.args[index], phi.defs[0].regclass
+        assert regclass is not None
+        if phi.flags & KEEP and value.regclass is None:
+            return
+        is_constant = value.constant is not None
+        phi.set_arg(index, self.fresh_copy(value, regclass) if is_constant else self.to_class(value, regclass))
+
+    def fix_other(self, inst: Inst) -> None:
+        opcode = inst.op
+        if opcode is op.COPY:
+            self.fix_copy(inst)
+        elif opcode is op.MERGE_VALUES or opcode is op.UNMERGE_VALUES:
+            inst.set_args([self.to_bank(value, is_vgpr(inst.defs[0])) for value in inst.args])
+        else:
+            for index, value in enumerate(inst.args):
+                if value.type is S1:
+                    inst.set_arg(index, self.to_class(value, LANE_MASK))
+            if opcode.traits & op.EFFECTS:
+                self.forget()
+            self.in_scc = self.scc_writer = None
+
+    def fix_copy(self, inst: Inst) -> None:
+        result, source = inst.defs[0], inst.args[0]
+        assert result.regclass is not None
+        moved = self.to_class(source, result.regclass)
+        if result.register < 0 and moved.register < 0 and inst.constraints is None:
+            inst.replace_with([moved])
+        else:
+            inst.set_arg(0, moved)
+
+    def fix_row(self, inst: Inst, machine: Row) -> None:
+        args = inst.args.copy()
+        condition = args.pop() if machine.reads_scc and len(args) > len(machine.args) else None
+        if machine.is_valu:
+            self.fix_vector(inst, args)
+        elif machine.is_salu:
+            self.fix_scalar(inst, machine, args)
+        else:
+            self.fix_access(machine, args)
+        inst.set_args(args)
+        if condition is not None:
+            self.to_scc(condition)
+        if inst.constraints is None and machine.args and machine.args[-1].is_tied:
+            inst.constraints = Constraints(tied=(len(machine.args) - 1,))
+        if machine.writes_scc:
+            self.take_scc(inst)
+        if machine.writes_exec:
+            self.copies.clear()
+
+    def take_scc(self, inst: Inst) -> None:
+        result = inst.defs[-1] if inst.defs and inst.defs[-1].regclass is SCC else None
+        if result is not None:
+            inst.defs = inst.defs[:-1]
+            if is_compare(inst):
+                self.compares.append(inst)
+        self.note_scc(inst, result)
+
+    def fix_scalar(self, inst: Inst, machine: Row, args: list[Value]) -> None:
+        literal: Value | None = None
+        for index in range(len(machine.args)):
+            operand, value = machine.args[index], args[index]
+            number = number_of(value)
+            if operand.is_tied or (number is None and not value.is_undefined()):
+                args[index] = self.to_class(value, sgprs(operand.size))
+                continue
+            if number is not None and operand.kind not in "kl" and not is_inline(number, operand, self.generation):
+                fits = operand.size == 1 or self.fits_pair(number)
+                if not fits or (literal is not None and not is_same(literal, value)):
+                    args[index] = self.to_class(value, sgprs(operand.size))
+                    continue
+                literal = value
+            if value.inst is not None:
+                args[index] = _as_immediate(value, operand)
+
+    def fix_access(self, machine: Row, args: list[Value]) -> None:
+        for index in range(len(machine.args)):
+            operand, value = machine.args[index], args[index]
+            if value is OFF or (value.inst is None and operand.kind != "v"):
+                continue
+            is_offset = operand.kind != "v" and operand.size == 1 and machine.format == "mubuf"
+            if is_offset and value.constant is not None and is_inline(value.constant, operand, self.generation):
+                args[index] = _as_immediate(value, operand)
+            else:
+                args[index] = self.to_bank(value, operand.kind == "v")
+
+    def fix_vector(self, inst: Inst, args: list[Value]) -> None:
+        machine, modifiers = row_of(inst), modifiers_of(inst)
+        only_vgprs = modifiers.dpp_ctrl >= 0 or (modifiers.sdwa and self.generation < 9)
+        is_bus_taken = only_vgprs or machine.reads_vcc
+        outsiders = []
+        for index in range(len(args)):
+            value = args[index]
+            if index >= len(machine.args):
+                args[index] = self.fix_extra(value, machine, modifiers)
+                continue
+            operand = machine.args[index]
+            if operand.kind == "m":
+                args[index] = self.to_class(value, LANE_MASK)
+                is_bus_taken = True
+            elif operand.kind == "v" or operand.is_tied or only_vgprs:
+                args[index] = self.to_class(value, vgprs(operand.size))
+            elif is_vgpr(value):
+                if operand.kind == "s":
+                    args[index] = self.to_class(value, sgprs(operand.size))
+            elif operand.kind == "l" or is_free(value, operand, self.generation):
+                args[index] = _as_immediate(value, operand)
+            elif operand.kind == "s" or value.regclass is SCC:
+                args[index] = self.to_class(value, sgprs(operand.size))
+            else:
+                outsiders.append(index)
+        has_literal = self.share_bus(inst, args, outsiders, is_bus_taken)
+        if inst.constraints is None:
+            inst.constraints = _constraints(row_of(inst), modifiers, has_literal)
+
+    def fix_extra(self, value: Value, machine: Row, modifiers: Modifiers) -> Value:
+        """An operand behind the row's own: vcc, the old value of the result, or just something to keep alive."""
+        if machine.reads_vcc:
+            return self.to_class(value, LANE_MASK)
+        return self.to_class(value, vgprs(1)) if modifiers.sdwa or modifiers.dpp_ctrl >= 0 else value
+
+    def share_bus(self, inst: Inst, args: list[Value], outsiders: list[int], is_bus_taken: bool) -> bool:
+        """One SGPR or literal stays, and the other outsiders go to VGPRs. Returns whether a literal stays."""
+        machine = row_of(inst)
+        keeper = None if is_bus_taken else self.dearest_to_move(machine, args, outsiders)
+        kept = []
+        for index in outsiders:
+            if keeper is not None and is_same(args[index], keeper):
+                kept.append(index)
+            else:
+                args[index] = self.to_class(args[index], vgprs(machine.args[index].size))
+        if keeper is not None and keeper.constant is not None:
+            if len(kept) == 1 and inst.info is None and self.place_literal(inst, args, kept[0]):
+                return True
+            for index in kept:
+                size = machine.args[index].size
+                args[index] = self.recent_copy(keeper, vgprs(size)) or self.to_class(keeper, sgprs(size))
+        if inst.info is None and len(args) > 1 and is_vgpr(args[0]) and not is_vgpr(args[1]):
+            _commute(inst, args)  # only the first source of a 32-bit encoding may be other than a VGPR
+        return False
+
+    def dearest_to_move(self, machine: Row, args: list[Value], outsiders: list[int]) -> Value | None:
+        best, best_cost = None, -1
+        for index in outsiders:
+            value, size = args[index], machine.args[index].size
+            cost = 0 if self.recent_copy(value, vgprs(size)) else 2 * size + int(value.constant is None)
+            if cost > best_cost:
+                best, best_cost = value, cost
+        return best
+
+    def place_literal(self, inst: Inst, args: list[Value], index: int) -> bool:
+        """Give the instruction a 32-bit form with that operand as its literal, if it has one."""
+        machine = row_of(inst)
+        operand, number = machine.args[index], number_of(args[index]) or 0
+        if literal_dword(number, operand) < 0 or (
+            operand.size > 1 and not (operand.is_float or self.fits_pair(number))
+        ):
+            return False
+        others = args[:index] + args[index + 1 : len(machine.args)]
+        literal = _as_immediate(args[index], operand)
+        if machine.name in WITH_LITERAL and is_vgpr(others[0]) and is_vgpr(others[1]):
+            inst.op = row(WITH_LITERAL[machine.name][index < 2])
+            args[:] = [others[0], others[1], literal] if index == 2 else [others[0], literal, others[1]]
+            return True
+        if machine.short_format(self.generation) not in ("vop1", "vop2", "vopc") or (others and not is_vgpr(others[0])):
+            return False
+        if index and not _commute(inst, args):
+            return False
+        args[0] = literal
+        return True
+
+
+def _commute(inst: Inst, args: list[Value]) -> bool:
+    mirrored = row_of(inst).commuted()
+    if mirrored is not None:
+        inst.op = mirrored
+        args[0], args[1] = args[1], args[0]
+    return mirrored is not None
+
+
+def _constraints(machine: Row, modifiers: Modifiers, has_literal: bool) -> Constraints | None:
+    """The forms that have a literal, SDWA or DPP name no mask but vcc."""
+    count = len(machine.args)
+    if machine.reads_vcc:
+        return Constraints(fixed_args={count: VCC})
+    if not (has_literal or modifiers.sdwa or modifiers.dpp_ctrl >= 0):
+        return None
+    tied = (count,) if modifiers.dpp_ctrl >= 0 or modifiers.dst_unused == PRESERVE else ()
+    fixed_args = {count - 1: VCC} if machine.args[-1].kind == "m" else {}
+    fixed_defs = {len(machine.defs) - 1: VCC} if machine.defs[-1].kind == "m" else {}
+    return (
+        Constraints(fixed_args=fixed_args, fixed_defs=fixed_defs, tied=tied)
+        if tied or fixed_args or fixed_defs
+        else None
+    )

@@ -1,0 +1,71 @@
+"""Join two neighbouring operations on the halves of a pair into one 64-bit instruction."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.types import S32, S64
+from lanewise.support.hints import Final
+from lanewise.support.integers import signed
+from lanewise.targets.gcn.select.emitter import varies
+from lanewise.targets.gcn.select.words import Words
+
+WORDWISE: Final = frozenset((op.AND, op.OR, op.XOR, op.SELECT))  # the scalar unit has these in 64 bits
+
+
+def join_halves(b: Words, high: Inst) -> bool:
+    """`high` makes a high word, and the instruction before it may make the low one. The builder stands at `high`."""
+    low = high.prev
+    if low is None or len(low.defs) != 1 or not low.defs[0].uses or low.defs[0] in high.args:
+        return False
+    if varies(low.defs[0]) != varies(high.defs[0]):
+        return False
+    args = _joined_operands(b, low, high) if _are_twins(low, high, 2) else _shift_operands(b, low, high)
+    if not args:
+        return False
+    opcode = low.op if high.op is op.FSHR else high.op
+    halves = b.parts(b.insert(Inst(opcode, [Value(S64)], args)).defs[0])
+    low.replace_with(halves[:1])
+    high.replace_with(halves[1:])
+    return True
+
+
+def _are_twins(low: Inst, high: Inst, depth: int) -> bool:
+    if low.op is not high.op or low.op not in WORDWISE or varies(high.defs[0]) or high.defs[0].type is not S32:
+        return False
+    if low.op is op.SELECT and low.args[0] is not high.args[0]:
+        return False
+    return _is_pair(low.args[-2], high.args[-2], depth) and _is_pair(low.args[-1], high.args[-1], depth)
+
+
+def _is_pair(low: Value, high: Value, depth: int) -> bool:
+    """Whether two words will be a 64-bit operand at no cost."""
+    one, other = low.inst, high.inst
+    if low.constant is not None and high.constant is not None:
+        return -16 <= signed(high.constant << 32 | low.constant, 64) <= 64
+    if one is None or other is None or low.type is not S32:
+        return False
+    if one is other and one.op is op.UNMERGE_VALUES:
+        index = one.defs.index(low)
+        return index % 2 == 0 and one.defs[index + 1 : index + 2] == [high]
+    if one.next is not other:
+        return False
+    return one.op is op.PHI or (depth > 0 and _are_twins(one, other, depth - 1))
+
+
+def _joined_operands(b: Words, low: Inst, high: Inst) -> list[Value]:
+    pairs = [b.tuple_of([low.args[index], high.args[index]]) for index in (-2, -1)]
+    return low.args[:-2] + pairs
+
+
+def _shift_operands(b: Words, low: Inst, high: Inst) -> list[Value]:
+    is_left = high.op is op.FSHR and low.op is op.SHL
+    if not is_left and not (low.op is op.FSHR and (high.op is op.LSHR or high.op is op.ASHR)):
+        return []
+    funnel, shift = (high, low) if is_left else (low, high)
+    top, bottom, distance, amount = funnel.args[0], funnel.args[1], funnel.args[2].constant, shift.args[1].constant
+    if distance is None or amount != (32 - distance if is_left else distance) or shift.defs[0].type is not S32:
+        return []
+    if shift.args[0] is not (bottom if is_left else top) or top.regclass is not bottom.regclass:
+        return []
+    return [b.tuple_of([bottom, top]), shift.args[1]]

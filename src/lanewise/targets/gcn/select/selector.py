@@ -1,0 +1,149 @@
+"""Instruction selection: from legal generic code to machine instructions on virtual registers.
+
+1. `lowering` rebuilds the function as word code, in which integer arithmetic is still generic.
+2. `demanded` drops the masks and extensions that nothing looks at.
+3. From the last instruction up, each operation goes to the scalar or the vector unit and becomes an instruction by
+   that unit's rules. A user is selected before its operands, so what it folds in is dead by the time we get there.
+4. `results` lets instructions write parts of registers.
+
+Control flow, calls and the stack pass through to later passes. `operands.fix_operands` runs after those.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.flags import NE, SIGNED
+from lanewise.ir.types import S1, S32
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
+from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.isa.rows import Row, row
+from lanewise.targets.gcn.registers import LANE_MASK, sgprs
+from lanewise.targets.gcn.select.accesses import ACCESSES
+from lanewise.targets.gcn.select.arithmetic import ARITHMETIC, INTEGER_TESTS, compare_row, unsupported
+from lanewise.targets.gcn.select.demanded import trim
+from lanewise.targets.gcn.select.emitter import class_for, varies
+from lanewise.targets.gcn.select.fields import SHUFFLES
+from lanewise.targets.gcn.select.intrinsics import INTRINSICS
+from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.select.pairs import WORDWISE, join_halves
+from lanewise.targets.gcn.select.regrouping import REGROUPINGS
+from lanewise.targets.gcn.select.results import fold_results
+from lanewise.targets.gcn.select.scalar_rules import SCALAR_RULES
+from lanewise.targets.gcn.select.shuffles import select_shuffle
+from lanewise.targets.gcn.select.sources import fold_sources
+from lanewise.targets.gcn.select.units import is_better_in_vector_unit, is_wanted_in_vector_unit
+from lanewise.targets.gcn.select.vector_rules import VECTOR_RULES
+from lanewise.targets.gcn.select.words import LOGIC, Words, build_results
+from lanewise.targets.gcn.subtarget import Subtarget
+
+LOWERINGS: Final = {**REGROUPINGS, **ARITHMETIC, **ACCESSES, **INTRINSICS}
+FOR_LATER: Final = frozenset(
+    (
+        op.ARGUMENTS, op.CALL, op.RETURN, op.BR, op.BRCOND, op.UNREACHABLE, op.TRAP, op.DEBUGTRAP, op.FENCE,
+        op.FRAME_INDEX, op.GLOBAL_VALUE, op.DYN_STACKALLOC, op.STACKSAVE, op.STACKRESTORE,
+    )
+)  # fmt: skip
+RENAMINGS: Final = frozenset((op.ASSERT_ZEXT, op.ASSERT_SEXT, op.BITCAST))
+WITHOUT_CARRY: Final = {op.UADDO: op.ADD, op.USUBO: op.SUB}
+
+
+def select(function: Function, subtarget: Subtarget, divergent: set[Value]) -> None:
+    b = Lowering(function, subtarget, divergent)
+    _lower(function, b)
+    b.demands = trim(function, b)
+    for block in function.blocks[::-1]:
+        inst = block.last
+        while inst is not None:
+            following = inst.next
+            if inst.is_dead():
+                inst.erase()
+            elif inst.args:
+                _select(b, inst)
+            inst = inst.prev if inst.block is not None else block.last if following is None else following.prev
+    if subtarget.generation >= 8:
+        fold_results(function, subtarget.generation)
+
+
+def _lower(function: Function, b: Lowering) -> None:
+    typed = []
+    for block in function.blocks:
+        b.move_to(block)
+        b.accessed.clear()
+        for inst in block.insts():
+            opcode = inst.op
+            if opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF:
+                continue
+            b.advance(inst)
+            lower = LOWERINGS.get(opcode)
+            if lower is not None:
+                lower(b, inst)
+            elif opcode is op.PHI:
+                b.begin_phi(inst)
+                if inst.defs[0].type is S1:
+                    continue
+            elif opcode is op.FREEZE:
+                b.freeze(inst)
+            elif opcode in FOR_LATER or not (opcode.name in op.GENERIC or opcode.name in gcn.OPCODES):
+                b.pass_through(inst)
+                continue
+            elif not b.apply_rule(inst):
+                raise unsupported(inst)
+            typed.append(inst)
+    b.finish_phis()
+    for inst in typed:
+        inst.erase()
+
+
+def _select(b: Words, inst: Inst) -> None:
+    """Whatever replaces the instruction stands in its place, and is visited next."""
+    opcode = inst.op
+    b.move_before(inst)
+    if isinstance(opcode, Row):
+        if not opcode.exists(b.generation):
+            raise Unsupported(f"an operation that needs {opcode.name}, on {b.subtarget.cpu}", inst.line)
+        if opcode.is_valu and not (inst.info is None and _apply(b, inst, True)):
+            fold_sources(b, inst, opcode)
+    elif opcode in RENAMINGS:
+        inst.replace_with(inst.args)
+    elif opcode is op.MERGE_VALUES:
+        if not varies(inst.defs[0]) and is_wanted_in_vector_unit(inst, b.generation):
+            inst.defs[0].regclass = class_for(inst.defs[0].type, True)
+    elif opcode.traits & op.LANEWISE:
+        _select_word(b, inst)
+
+
+def _select_word(b: Words, inst: Inst) -> None:
+    if inst.op in WITHOUT_CARRY and not inst.defs[1].uses:
+        inst.op, inst.defs = WITHOUT_CARRY[inst.op], inst.defs[:1]
+    type = inst.defs[0].type
+    if type is S32 and join_halves(b, inst):
+        return
+    is_vector = not (type is S1 and inst.op in LOGIC) and (
+        varies(inst.defs[0])
+        or (not (type.size == 64 and inst.op in WORDWISE) and is_better_in_vector_unit(inst, b.generation))
+    )
+    shuffled = select_shuffle(b, inst) if is_vector and type is S32 and inst.op in SHUFFLES else None
+    if shuffled is not None:
+        inst.replace_with([shuffled])
+    elif not _apply(b, inst, is_vector):
+        assert inst.op is op.ICMP, f"no rule selects {inst.op.name}"
+        machine = compare_row(inst.imm, inst.args[0].type.bits, False) if is_vector else _scalar_compare(inst.imm)
+        inst.replace_with(b.shared(machine, inst.args.copy()))
+
+
+def _scalar_compare(predicate: int) -> Row:
+    test = "lg" if predicate == NE else INTEGER_TESTS[predicate & ~SIGNED]
+    return row(f"s_cmp_{test}_{'i' if predicate & SIGNED else 'u'}32")
+
+
+def _apply(b: Words, inst: Inst, is_vector: bool) -> bool:
+    found = (VECTOR_RULES if is_vector else SCALAR_RULES).find(inst, b)
+    if found is None:
+        return False
+    results = build_results(found[0], found[1], b)[: len(inst.defs)]
+    if inst.defs[0].type is S1 and results[0].regclass is sgprs(2):
+        results[0].type, results[0].regclass = S1, LANE_MASK
+    inst.replace_with(results)
+    return True

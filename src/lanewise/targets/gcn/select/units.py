@@ -1,0 +1,85 @@
+"""Decide when the vector unit should compute a uniform value: where that saves the move to a VGPR."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.types import S1
+from lanewise.support.hints import Final
+from lanewise.support.integers import is_power_of_two
+from lanewise.targets.gcn.isa.modifiers import modifiers_of
+from lanewise.targets.gcn.isa.operands import is_vgpr
+from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.select.emitter import varies
+from lanewise.targets.gcn.select.operands import is_free
+from lanewise.targets.gcn.select.vocabulary import needs_literal
+
+NEEDS_SCALAR: Final = -1
+TAKES_EITHER: Final = 0
+NEEDS_VECTOR: Final = 1
+# The vector unit has no single full-rate instruction for these.
+DEARER: Final = frozenset((op.MUL, op.UMULH, op.SMULH, op.ABS, op.UADDE, op.USUBE))
+LOOKAHEAD: Final = 3
+
+
+def is_better_in_vector_unit(inst: Inst, generation: int) -> bool:
+    """The users of its results must have been selected."""
+    return _is_free_of_moves(inst, LOOKAHEAD) and is_wanted_in_vector_unit(inst, generation)
+
+
+def is_wanted_in_vector_unit(inst: Inst, generation: int) -> bool:
+    is_wanted = False
+    for value in inst.defs:
+        for user in value.users():
+            need = _need(user, value, generation)
+            if need == NEEDS_SCALAR:
+                return False
+            is_wanted = is_wanted or (need == NEEDS_VECTOR and (user.block is inst.block or user.op is op.PHI))
+    return is_wanted
+
+
+def _is_free_of_moves(inst: Inst, depth: int) -> bool:
+    """Whether the constant bus suffices, counting on operands that will change sides themselves."""
+    if inst.op in DEARER or not inst.op.traits & op.LANEWISE or inst.op is op.ASSERT_ZEXT or inst.op is op.ASSERT_SEXT:
+        return False
+    outsiders: list[Value] = []
+    for value in inst.args:
+        number, source = value.constant, value.inst
+        if number is not None:
+            is_outside = needs_literal(value) and not (inst.op is op.AND and is_power_of_two(number + 1))
+        elif value.type is S1:
+            is_outside = True
+        else:
+            may_follow = depth > 0 and value.uses == 1 and source is not None and source.block is inst.block
+            is_outside = not varies(value) and not (
+                may_follow and source is not None and _is_free_of_moves(source, depth - 1)
+            )
+        if is_outside and value not in outsiders:
+            outsiders.append(value)
+    return len(outsiders) <= 1
+
+
+def _need(user: Inst, value: Value, generation: int) -> int:
+    machine = user.op
+    if not isinstance(machine, Row):
+        if machine is op.RETURN or machine is op.CALL or (machine is op.PHI and value.type is S1):
+            return NEEDS_VECTOR
+        return NEEDS_VECTOR if user.defs and is_vgpr(user.defs[0]) else NEEDS_SCALAR
+    index = user.args.index(value)
+    if value.type is S1:
+        return NEEDS_SCALAR if machine.is_salu and index >= len(machine.args) else NEEDS_VECTOR
+    if (
+        index >= len(machine.args)
+        or machine.args[index].kind == "v"
+        or (machine.is_valu and machine.args[index].is_tied)
+    ):
+        return NEEDS_VECTOR
+    if not machine.is_valu or machine.args[index].kind == "s":
+        return NEEDS_SCALAR
+    if modifiers_of(user).sdwa and generation < 9:
+        return NEEDS_VECTOR
+    for position, operand in enumerate(machine.args):
+        other = user.args[position]
+        if other is not value and (operand.kind == "m" or not (operand.is_tied or is_free(other, operand, generation))):
+            return NEEDS_VECTOR
+    return TAKES_EITHER
