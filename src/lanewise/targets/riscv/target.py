@@ -6,6 +6,7 @@ from lanewise.combine.combiner import combine
 from lanewise.combine.control import lower_switches, simplify_control_flow
 from lanewise.combine.generic_rules import GENERIC
 from lanewise.combine.loops import hoist_invariants
+from lanewise.combine.strides import find_strides
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function
 from lanewise.ir.module import Dialect, Module
@@ -112,10 +113,22 @@ def _combine(function: Function) -> None:
     if len(function.blocks) > 1:
         simplify_control_flow(function)
         lower_switches(function)
-        hoist_invariants(function)
     machine.has_vectors = _has_vectors(function)
+    if machine.has_vectors and find_strides(function):
+        combine(function, [GENERIC], machine.subtarget)
+    if len(function.blocks) > 1:
+        _improve_loops(function)
     if machine.has_vectors:
         vector.before_legalizer(function, machine.subtarget)
+
+
+def _improve_loops(function: Function) -> None:
+    from lanewise.combine.inductions import step_pointers
+
+    hoist_invariants(function)
+    if step_pointers(function):
+        combine(function, [GENERIC], machine_of(function).subtarget)
+        hoist_invariants(function)
 
 
 def _has_vectors(function: Function) -> bool:

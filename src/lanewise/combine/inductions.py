@@ -1,0 +1,227 @@
+"""Strength reduction: an address that grows with a loop's counter becomes a pointer that is stepped itself."""
+
+from __future__ import annotations
+
+from lanewise.analysis.graph import Graph, Loop, control_flow
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.edit import incoming
+from lanewise.ir.flags import DISJOINT, EQ, NE
+from lanewise.ir.types import scalar
+from lanewise.rewrite.simplify import Simplifier
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+
+MOST_POINTERS: Final = 12  # each takes a register throughout the loop
+MOST_COUNTERS: Final = 8  # each costs a walk through the loop
+MOST_TERMS: Final = 6
+_ADDRESS_POSITIONS: Final = {
+    op.LOAD: 0, op.SEXTLOAD: 0, op.ZEXTLOAD: 0, op.VP_LOAD: 0, op.VP_STRIDED_LOAD: 0,
+    op.STORE: 1, op.VP_STORE: 1, op.VP_STRIDED_STORE: 1,
+}  # fmt: skip
+
+
+class Sum:
+    """`times * factor * counter + constant`, plus each value of `terms` times its number. All of it wraps."""
+
+    def __init__(self, terms: dict[Value, int], constant: int = 0, times: int = 0, factor: Value | None = None) -> None:
+        self.terms = terms
+        self.constant = constant
+        self.times = times
+        self.factor = factor
+
+    def scaled(self, by: int) -> Sum:
+        terms = {value: number * by for value, number in self.terms.items()}
+        return Sum(terms, self.constant * by, self.times * by, self.factor)
+
+    def plus(self, other: Sum) -> Sum | None:
+        terms = self.terms.copy()
+        for value, number in other.terms.items():
+            terms[value] = terms.get(value, 0) + number
+        if (self.times and other.times and self.factor is not other.factor) or len(terms) > MOST_TERMS:
+            return None
+        return Sum(terms, self.constant + other.constant, self.times + other.times, self.factor or other.factor)
+
+
+def step_pointers(function: Function) -> bool:
+    """For innermost loops, from which invariants have been hoisted. Returns whether anything changed."""
+    graph = control_flow(function)
+    loops = list(dict.fromkeys(graph.loops().values()))
+    outer = {loop.parent for loop in loops}
+    changed = False
+    for loop in loops:
+        predecessors = graph.predecessors[loop.header]
+        if loop not in outer and len(predecessors) == 2 and predecessors[0] not in loop.blocks:
+            counters = [phi for phi in loop.header.phis() if _is_counter(phi, predecessors[1])]
+            for phi in counters[:MOST_COUNTERS]:
+                changed = Counter(function, graph, loop, phi).reduce() or changed
+    return changed
+
+
+def _is_counter(phi: Inst, latch: Block) -> bool:
+    increment = incoming(phi, latch).defined_by(op.ADD)
+    return increment is not None and phi.defs[0] in increment.args and not phi.defs[0].type.is_vector
+
+
+class Counter:
+    """One phi of a loop's header, and what depends linearly on it."""
+
+    def __init__(self, function: Function, graph: Graph, loop: Loop, phi: Inst) -> None:
+        self.function = function
+        self.graph = graph
+        self.loop = loop
+        self.phi = phi
+        self.before, self.latch = graph.predecessors[loop.header]
+        self.type = phi.defs[0].type
+        self.next = incoming(phi, self.latch)
+        self.sums: dict[Value, Sum] = {phi.defs[0]: Sum({}, 0, 1)}
+        self.accesses: list[Inst] = []
+        self.other_users: list[Inst] = []
+
+    def reduce(self) -> bool:
+        increment = self.next.inst
+        assert increment is not None
+        step = increment.args[increment.args[0] is self.phi.defs[0]]
+        self._follow()
+        groups: dict[tuple[object, ...], list[Inst]] = {}
+        for access in self.accesses:
+            sum = self._address(access)
+            fixed = [term for term in sum.terms.items() if self._is_invariant(term[0])]
+            groups.setdefault((sum.times, sum.factor, frozenset(fixed)), []).append(access)
+        if not groups or len(groups) > MOST_POINTERS or step in self.sums:
+            return False
+        test = self._exit_test() if step.constant is not None else None
+        leader = self._leader() if test is not None else None
+        survives = len(self.other_users) > (leader is not None)
+        changed = False
+        for accesses in groups.values():
+            sum = self._address(accesses[0])
+            if not survives or sum.factor is not None or (step.constant is not None and sum.times != 1):
+                self._step_pointer(accesses, step, test if leader in accesses and not survives else None)
+                changed = True
+        return changed
+
+    def _is_invariant(self, value: Value) -> bool:
+        block = value.inst.block if value.inst is not None else None
+        return block is None or self.graph.loops().get(block) is not self.loop
+
+    def _follow(self) -> None:
+        """Find the values that are linear in the counter, and sort their users."""
+        for block in self.loop.blocks:
+            for inst in block.insts():
+                positions = [at for at, value in enumerate(inst.args) if value in self.sums]
+                found = self._linear(inst) if positions and inst.defs else None
+                if found is not None and found.times:
+                    self.sums[inst.defs[0]] = found
+                elif positions == [_ADDRESS_POSITIONS.get(inst.op, -1)]:
+                    self.accesses.append(inst)
+        served = {self.phi, *self.accesses}
+        users = dict.fromkeys([user for value in self.sums for user in value.users() if user not in served])
+        self.other_users = [user for user in users if not (user.defs and user.defs[0] in self.sums)]
+
+    def _sum_of(self, value: Value) -> Sum:
+        if value.constant is not None:
+            return Sum({}, signed(value.constant, value.type.bits))
+        return self.sums.get(value) or Sum({value: 1})
+
+    def _linear(self, inst: Inst) -> Sum | None:
+        opcode = inst.op
+        if len(inst.args) != 2 or inst.defs[0].type.bits != self.type.bits or inst.defs[0].type.is_vector:
+            return None
+        first, second = inst.args
+        if opcode is op.MUL and second in self.sums:
+            first, second = second, first
+        left, number = self._sum_of(first), second.constant
+        if opcode is op.ADD or opcode is op.PTR_ADD or (opcode is op.OR and inst.flags & DISJOINT):
+            return left.plus(self._sum_of(second)) if second.type.bits == self.type.bits else None
+        if opcode is op.SUB:
+            return left.plus(self._sum_of(second).scaled(-1))
+        if opcode is op.XOR and number == ones(self.type.bits):
+            return left.scaled(-1).plus(Sum({}, -1))
+        if number is not None and (opcode is op.MUL or (opcode is op.SHL and number < self.type.bits)):
+            return left.scaled(signed(number, self.type.bits) if opcode is op.MUL else 1 << number)
+        if opcode is op.MUL and self._is_invariant(second) and not left.terms and left.factor is None:
+            return Sum({second: left.constant} if left.constant else {}, 0, left.times, second)
+        return None
+
+    def _address(self, access: Inst) -> Sum:
+        return self.sums[access.args[_ADDRESS_POSITIONS[access.op]]]
+
+    def _exit_test(self) -> Inst | None:
+        """The compare of the next count with a bound, if only the latch's branch reads it."""
+        for user in self.other_users:
+            is_equality = user.op is op.ICMP and user.imm in (EQ, NE) and self.next in user.args
+            if is_equality and user.defs[0].users() == [self.latch.last]:
+                return user if self._is_invariant(user.args[user.args[0] is self.next]) else None
+        return None
+
+    def _leader(self) -> Inst | None:
+        """An access whose pointer can be tested in place of the count.
+
+        With an even stride the pointer could come round to the bound early, but only in a loop that would otherwise
+        run through all of memory, unless something else ends it.
+        """
+        must_finish = self._has_one_way_out()
+        for access in self.accesses:
+            sum, block = self._address(access), access.block
+            assert block is not None
+            is_certain = access.op in (op.LOAD, op.STORE) and self.graph.dominates(block, self.latch)
+            if sum.factor is None and (sum.times & 1 or (must_finish and is_certain and abs(sum.times) < 1 << 12)):
+                return access
+        return None
+
+    def _has_one_way_out(self) -> bool:
+        loops = self.graph.loops()
+        for block in self.loop.blocks:
+            for successor in self.graph.successors[block] if block is not self.latch else []:
+                if loops.get(successor) is not self.loop:
+                    return False
+            for inst in block.insts():
+                if inst.op.traits & op.EFFECTS:
+                    return False
+        return True
+
+    def _step_pointer(self, accesses: list[Inst], step: Value, test: Inst | None) -> None:
+        builder, sum = Simplifier(self.function), self._address(accesses[0])
+        type = accesses[0].args[_ADDRESS_POSITIONS[accesses[0].op]].type
+        builder.line = accesses[0].line
+        _move_to_end(builder, self.before)
+        fixed = {value: number for value, number in sum.terms.items() if self._is_invariant(value)}
+        base = builder.offset(_add_terms(builder, builder.constant(type, 0), fixed), sum.constant)
+        start = builder.binary(op.PTR_ADD, base, _strides(builder, sum, incoming(self.phi, self.before)))
+        bound = None if test is None else _strides(builder, sum, test.args[test.args[0] is self.next])
+        end = None if bound is None else builder.binary(op.PTR_ADD, base, bound)
+        phi = builder.phi(self.loop.header, type, [start, start], [self.before, self.latch])
+        _move_to_end(builder, self.latch)
+        following = builder.binary(op.PTR_ADD, phi.defs[0], _strides(builder, sum, step))
+        phi.set_arg(1, following)
+        if test is not None and end is not None:
+            test.replace_with([builder.icmp(test.imm, following, end)])
+        for access in accesses:
+            own = self._address(access)
+            builder.move_before(access)
+            varying = {value: number for value, number in own.terms.items() if value not in fixed}
+            address = builder.offset(_add_terms(builder, phi.defs[0], varying), own.constant - sum.constant)
+            access.set_arg(_ADDRESS_POSITIONS[access.op], address)
+
+
+def _move_to_end(builder: Simplifier, block: Block) -> None:
+    builder.move_to(block, block.first_terminator())
+
+
+def _strides(builder: Simplifier, sum: Sum, count: Value) -> Value:
+    distance = builder.binary(op.MUL, count, sum.times)
+    return distance if sum.factor is None else builder.binary(op.MUL, distance, sum.factor)
+
+
+def _add_terms(builder: Simplifier, address: Value, terms: dict[Value, int]) -> Value:
+    """A pointer among the terms takes the place of a null address, so that the result is based on it."""
+    base = None
+    for value, number in terms.items():
+        if address.constant == 0 and value.type is address.type and number == 1:
+            address = base = value
+    for value, number in terms.items():
+        if value is not base:
+            distance = builder.binary(op.MUL, builder.cast(value, scalar(address.type.bits)), number)
+            address = builder.binary(op.PTR_ADD, address, distance)
+    return address
