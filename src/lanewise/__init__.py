@@ -10,12 +10,13 @@ from lanewise.support.version import VERSION as __version__
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lanewise.api.programs import CodeObject, Program, compile, load
+    from lanewise.api.verification import verify
     from lanewise.simulate.local import Local
     from lanewise.support.errors import Error
 
-__all__ = ["CodeObject", "Error", "Local", "Program", "__version__", "compile", "load"]
+__all__ = ["CodeObject", "Error", "Local", "Program", "__version__", "compile", "load", "verify"]
 
-_HOMES = {"Error": "support.errors", "Local": "simulate.local"}
+_HOMES = {"Error": "support.errors", "Local": "simulate.local", "verify": "api.verification"}
 
 if not TYPE_CHECKING:
 

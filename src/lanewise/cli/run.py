@@ -21,7 +21,6 @@ from lanewise.driver.inputs import read_input
 from lanewise.interpret import calls
 from lanewise.ir.code import Function
 from lanewise.support.errors import UsageError, suggestion
-from lanewise.support.integers import is_power_of_two
 
 Runner = Callable[[list[Any]], Any]
 
@@ -34,7 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--target", help="compile for this, and simulate (default: interpret the IR)")
     parser.add_argument("--groups", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="work-groups (default: 1)")
     parser.add_argument("--group-size", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="(default: 1)")
-    parser.add_argument("--vlen", type=_vlen, default=128, help="bits in a RISC-V vector register (default: 128)")
+    parser.add_argument(
+        "--vlen", type=values.parse_vlen, default=128, help="bits in a RISC-V vector register (default: 128)"
+    )
     parser.add_argument("--max-steps", type=int, metavar="N", help="raise the limit that ends an endless loop")
     parser.add_argument("--save", metavar="DIR", help="write each array that changed to DIR/NAME.npy")
 
@@ -43,12 +44,6 @@ def _extent(text: str) -> list[int]:
     if not re.fullmatch(r"\d+([,x]\d+){0,2}", text):
         raise ArgumentTypeError("takes one to three numbers, as in 16,16")
     return [int(size) for size in re.split("[,x]", text)]
-
-
-def _vlen(text: str) -> int:
-    if not text.isdigit() or not is_power_of_two(int(text)) or not 64 <= int(text) <= 65536:
-        raise ArgumentTypeError("takes a power of two from 64 to 65536")
-    return int(text)
 
 
 def run(arguments: Namespace) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from argparse import ArgumentTypeError
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from lanewise.ir.signature import Parameter
 from lanewise.simulate.local import Local
 from lanewise.support.errors import Error, UsageError
+from lanewise.support.integers import is_power_of_two
 from lanewise.support.limits import MAX_SIMULATED_BYTES
 
 HELP = """\
@@ -73,3 +75,9 @@ def _number(text: str) -> int | float:
     if re.fullmatch(r"[-+]?0[xb][0-9a-f]+", text, re.IGNORECASE):
         return int(text, 0)
     return int(text) if re.fullmatch(r"\+?\d+|-0*[1-9]\d*", text) else float(text)
+
+
+def parse_vlen(text: str) -> int:
+    if not text.isdigit() or not is_power_of_two(int(text)) or not 64 <= int(text) <= 65536:
+        raise ArgumentTypeError("takes a power of two from 64 to 65536")
+    return int(text)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.support.errors import UsageError, suggestion
 from lanewise.support.hints import Final
 from lanewise.support.source import Source
-from lanewise.syntax.reading import sniff_triple
+from lanewise.syntax.reading import is_mir, sniff_triple
 from lanewise.targets.target import Options, Target
 
 ARCHITECTURES: Final = ["amdgcn", "riscv32", "riscv64"]
@@ -33,7 +33,8 @@ def likely_triple(source: Source) -> str:
     triple = sniff_triple(source)
     if triple.partition("-")[0] in ARCHITECTURES:
         return triple
-    return "amdgcn-amd-amdhsa" if "amdgpu_" in source.text or "llvm.amdgcn." in source.text else "riscv64"
+    is_gcn = "amdgpu_" in source.text or "llvm.amdgcn." in source.text or is_mir(source)
+    return "amdgcn-amd-amdhsa" if is_gcn else "riscv64"
 
 
 def options_named(name: str | None) -> Options:

@@ -51,6 +51,12 @@ def _checked(o: Operation, pointer: Lane, on: Bits = TRUE) -> Bits:
     return pointer.bits
 
 
+def _object(o: Operation, pointer: Lanes, width: int) -> Bits:
+    """The address of a plain access. No object reaches the end of its address space."""
+    o.undefined_if(pointer[0].bits.uge(-width // 8), "an access that wraps round")
+    return _checked(o, pointer[0])
+
+
 def _read(o: Operation, address: Bits, width: int, space: int, on: Bits = TRUE) -> Bits:
     invariant = o.inst.memory().invariant or space in CONSTANT_SPACES
     return o.environment.memory.load(address, -(-width // 8), space, o.guard & on, invariant)
@@ -69,7 +75,7 @@ def _stored_lanes(o: Operation, register: Type) -> tuple[int, int]:
 
 def _load(o: Operation, pointer: Lanes) -> list[Lanes]:
     count, width = _stored_lanes(o, o.inst.defs[0].type)
-    data, wide = _read(o, _checked(o, pointer[0]), count * width, _space(o, 0)), o.count * o.width // count
+    data, wide = _read(o, _object(o, pointer, count * width), count * width, _space(o, 0)), o.count * o.width // count
     was_not_stored = data.high(-width % 8).ne(0) if width % 8 and count == 1 else FALSE
     parts = data.trunc(count * width).split(width)
     if o.inst.op is op.LOAD and wide > width:
@@ -81,7 +87,7 @@ def _store(o: Operation, value: Lanes, pointer: Lanes) -> list[Lanes]:
     count, width = _stored_lanes(o, o.inst.args[0].type)
     parts = [o.environment.settled(lane) for lane in value]
     narrowed = [part.trunc(width) for part in (parts if count > 1 else [concat(parts)])]
-    _write(o, _checked(o, pointer[0]), concat(narrowed), _space(o, 1))
+    _write(o, _object(o, pointer, count * width), concat(narrowed), _space(o, 1))
     return []
 
 
@@ -165,6 +171,8 @@ def compare_exchange(o: Operation, pointer: Lanes, expected: Lanes, new: Lanes) 
 def fill(o: Operation, target: Lanes, source: Lanes, length: Lanes) -> list[Lanes]:
     """memmove if the source is a pointer, else memset."""
     size, types = o.defined(length), [value.type for value in o.inst.args[-3:]]
+    for pointer in (target, source) if types[1].is_pointer else (target,):
+        o.undefined_if((~pointer[0].bits).ult(size.resize(pointer[0].bits.width)), "an access that wraps round")
     offsets: list[int] = []
     while o.environment.is_possible(o.guard & size.ugt(len(offsets))):
         if not size.is_constant():

@@ -46,7 +46,9 @@ def flushed_widths(function: Function) -> tuple[int, ...]:
     """The floats whose denormals the function may take for zeros."""
     given = function.attributes
     others = given.get("denormal-fp-math", "") + given.get("mode.fp64-fp16-output-denormals", "")
-    single = given.get("denormal-fp-math-f32", given.get("denormal-fp-math", "")) + given.get("mode.fp32-output-denormals", "")
+    single = given.get("denormal-fp-math-f32", given.get("denormal-fp-math", "")) + given.get(
+        "mode.fp32-output-denormals", ""
+    )
     modes = {16: others, 32: single, 64: others}
     return tuple(width for width, mode in modes.items() if any(word in mode for word in ("sign", "zero", "false")))
 
@@ -114,7 +116,7 @@ class _Frame:
             return
         results = [self.entering.pop(inst)] if inst.op is op.PHI else self._execute(o, list(map(self._read, inst.args)))
         for value, lanes in zip(inst.defs, results, strict=True):
-            if self.environment.settles_poison:
+            if self.environment.settles_poison and inst.op is not op.PTR_ADD:  # an access must not use even that
                 lanes = [Lane(self.environment.settled(lane)) for lane in lanes]
             old = self.values.get(value)
             outlives_turn = old is not None and any(u.block is not inst.block for u in value.readers)

@@ -17,7 +17,9 @@ from lanewise.semantics.lanes import Meaning, Step, results_of
 class Operation:
     """It runs where `guard` is set. `count` and `width` describe the first result, if there is one."""
 
-    def __init__(self, inst: Inst, environment: Environment, guard: Bits, flushed: tuple[int, ...] = (), flags: int = 0) -> None:
+    def __init__(
+        self, inst: Inst, environment: Environment, guard: Bits, flushed: tuple[int, ...] = (), flags: int = 0
+    ) -> None:
         self.inst = inst
         self.environment = environment
         self.guard = guard

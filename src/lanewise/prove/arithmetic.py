@@ -58,7 +58,10 @@ class _Translation:
 
     def _most(self, term: Term) -> int:
         if term.op == "concat":
-            return sum(self._most(arg) << low for arg, low in zip(term.args, accumulate(term.parameter, initial=0), strict=False))
+            return sum(
+                self._most(arg) << low
+                for arg, low in zip(term.args, accumulate(term.parameter, initial=0), strict=False)
+            )
         return int(term.parameter) if term.op == "const" else (1 << term.width) - 1
 
     def _signed(self, term: Term) -> Formula:
@@ -75,14 +78,24 @@ class _Translation:
             return self._number(term.parameter)
         if op == "extract":
             start = term.parameter
-            return z3.Sum([part * (1 << low - start) for low, part in self.parts[term.args[0]].items() if 0 <= low - start < width])
+            return z3.Sum(
+                [
+                    part * (1 << low - start)
+                    for low, part in self.parts[term.args[0]].items()
+                    if 0 <= low - start < width
+                ]
+            )
         if op == "concat":
-            return z3.Sum([arg * (1 << low) for arg, low in zip(args, accumulate(term.parameter, initial=0), strict=False)])
+            return z3.Sum(
+                [arg * (1 << low) for arg, low in zip(args, accumulate(term.parameter, initial=0), strict=False)]
+            )
         if op == "sum":
             factors, offset = [signed(factor, width) for factor in term.parameter[0]], term.parameter[1]
             ends = [factor * self._most(arg) for arg, factor in zip(term.args, factors, strict=True)]
             total = z3.Sum([arg * factor for arg, factor in zip(args, factors, strict=True)]) + offset
-            return self._wrapped(total, width, offset + sum(min(e, 0) for e in ends), offset + sum(max(e, 0) for e in ends))
+            return self._wrapped(
+                total, width, offset + sum(min(e, 0) for e in ends), offset + sum(max(e, 0) for e in ends)
+            )
         if op == "mul":
             return self._wrapped(args[0] * args[1], width, 0, self._most(term.args[0]) * self._most(term.args[1]))
         if op in ("udiv", "urem", "sdiv", "srem"):

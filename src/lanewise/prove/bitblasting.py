@@ -60,7 +60,9 @@ class Bitblaster:
         options.set(Option.PRODUCE_MODELS, True)
         options.set(Option.TIME_LIMIT_PER, max(int(seconds * 1000), 1))
         solver = bitwuzla.Bitwuzla(self.manager, options)
-        solver.assert_formula(self._is(self.formulas[goal], 0), *(self.definitions[t] for t in terms if t in self.definitions))
+        solver.assert_formula(
+            self._is(self.formulas[goal], 0), *(self.definitions[t] for t in terms if t in self.definitions)
+        )
         answer = solver.check_sat()
         if answer != bitwuzla.Result.SAT:
             return bool(answer == bitwuzla.Result.UNSAT)
@@ -103,7 +105,11 @@ class Bitblaster:
     def _translate(self, term: Term, args: list[Formula]) -> Formula:
         op, width = term.op, term.width
         if not args:
-            return self.manager.mk_const(self.manager.mk_bv_sort(width)) if op == "var" else self._number(width, term.parameter)
+            return (
+                self.manager.mk_const(self.manager.mk_bv_sort(width))
+                if op == "var"
+                else self._number(width, term.parameter)
+            )
         if op[0] == "f" and op != "fill":
             return self._float(term, args)
         if op == "byte" or (op in self.opaque and all(arg.op != "const" for arg in term.args)):
@@ -139,7 +145,9 @@ class Bitblaster:
         if op == "ctpop":
             ones = [self._make(Kind.BV_ZERO_EXTEND, bit, indices=(small - 1,)) for bit in bits]
             while len(ones) > 1:
-                ones = [reduce(lambda x, y: self._make(Kind.BV_ADD, x, y), ones[i : i + 2]) for i in range(0, len(ones), 2)]
+                ones = [
+                    reduce(lambda x, y: self._make(Kind.BV_ADD, x, y), ones[i : i + 2]) for i in range(0, len(ones), 2)
+                ]
             count = ones[0]
         else:
             count = self._number(small, width)
@@ -197,15 +205,24 @@ class Bitblaster:
         if op == "fto_int":
             return self._apply(name, term.width, plain)
         if op in ("fmul", "fdiv", "fconvert", "fround") and mode not in (DOWN, UP):
-            sizes, sign = list(map(self._size, plain)), reduce(lambda x, y: self._make(Kind.BV_XOR, x, y), map(self._sign, args))
+            sizes, sign = (
+                list(map(self._size, plain)),
+                reduce(lambda x, y: self._make(Kind.BV_XOR, x, y), map(self._sign, args)),
+            )
             size = self._apply(name, term.width - 1, self._sorted(*sizes) if op == "fmul" else sizes)
             if count == 1:  # these make a NaN of a NaN, and of nothing else
                 size = self._sorted(size, self._number(term.width - 1, result.infinity))[0]
                 size = self._if(self._is_nan(args[0], format), self._number(term.width - 1, result.nan), size)
             return self._canonical(self._make(Kind.BV_CONCAT, sign, size), result)
         if op == "fma":
-            plain = [*self._sorted(*map(self._size, plain[:2])), self._make(Kind.BV_XOR, *map(self._sign, args[:2])), plain[2]]
-            plain[2] = self._if(self._make(Kind.OR, *(self._is_nan(a, format) for a in args[:2])), self._number(1, 0), plain[2])
+            plain = [
+                *self._sorted(*map(self._size, plain[:2])),
+                self._make(Kind.BV_XOR, *map(self._sign, args[:2])),
+                plain[2],
+            ]
+            plain[2] = self._if(
+                self._make(Kind.OR, *(self._is_nan(a, format) for a in args[:2])), self._number(1, 0), plain[2]
+            )
         return self._canonical(self._apply(name, term.width, self._sorted(*plain) if op == "fadd" else plain), result)
 
     def _value(self, bits: Formula, format: Format) -> Formula:
@@ -222,10 +239,14 @@ class Bitblaster:
             return self._make(_ROUNDED[op], rounding, *(self._value(arg, format) for arg in args))
         value = self._value(args[0], format)
         if op == "fscale":  # exact in the widest format
-            limited = self._sorted(self._sorted(args[1], self._number(16, 4000), Kind.BV_SLT)[0], self._number(16, -4000), Kind.BV_SLT)[1]
+            limited = self._sorted(
+                self._sorted(args[1], self._number(16, 4000), Kind.BV_SLT)[0], self._number(16, -4000), Kind.BV_SLT
+            )[1]
             field = self._make(Kind.BV_ADD, limited, self._number(16, QUAD.bias))
             power = self._value(self._make(Kind.BV_CONCAT, field, self._number(QUAD.fraction_bits, 0)), QUAD)
-            value = self._make(Kind.FP_MUL, rounding, self._make(Kind.FP_TO_FP_FROM_FP, rounding, value, indices=_shape(QUAD)), power)
+            value = self._make(
+                Kind.FP_MUL, rounding, self._make(Kind.FP_TO_FP_FROM_FP, rounding, value, indices=_shape(QUAD)), power
+            )
         return self._make(Kind.FP_TO_FP_FROM_FP, rounding, value, indices=_shape(detail or format))
 
     def _to_bfloat(self, term: Term, a: Formula) -> Formula:
@@ -233,7 +254,13 @@ class Bitblaster:
         away, odd = self._number(32, 0xFFFF), self._make(Kind.BV_ZERO_EXTEND, self._extract(a, 16, 1), indices=(31,))
         is_negative, zero = self._is(self._sign(a), 1), self._number(32, 0)
         nearest = self._make(Kind.BV_ADD, self._number(32, 0x7FFF), odd)
-        bias = [nearest, zero, self._if(is_negative, away, zero), self._if(is_negative, zero, away), self._number(32, 0x8000)]
+        bias = [
+            nearest,
+            zero,
+            self._if(is_negative, away, zero),
+            self._if(is_negative, zero, away),
+            self._number(32, 0x8000),
+        ]
         rounded = self._extract(self._make(Kind.BV_ADD, a, bias[term.parameter[1]]), 16, 16)
         return self._if(self._is_nan(a, formats.SINGLE), self._number(16, BFLOAT.nan), rounded)
 
@@ -241,7 +268,9 @@ class Bitblaster:
         (format, mode, signed), width = term.parameter, term.width
         rounding = self.manager.mk_rm_value(_MODES[mode])
         whole, power = self._make(Kind.FP_RTI, rounding, self._value(a, format)), width - signed
-        limit = self._value(self._number(format.width, min(format.one + (power << format.fraction_bits), format.infinity)), format)
+        limit = self._value(
+            self._number(format.width, min(format.one + (power << format.fraction_bits), format.infinity)), format
+        )
         least = self._make(Kind.FP_NEG, limit) if signed else self._value(self._number(format.width, 0), format)
         inside = self._make(Kind.FP_TO_SBV if signed else Kind.FP_TO_UBV, rounding, whole, indices=(width,))
         result = self._if(self._make(Kind.FP_LEQ, whole, least), self._number(width, signed << power), inside)

@@ -30,9 +30,13 @@ TRIALS = 12  # inputs that a function with loops is tested on
 DEEPEST_TERM = 20_000
 
 
-def compare_functions(module: Module, before: Function, after_module: Module, after: Function, settings: Settings) -> Verdict:
+def compare_functions(
+    module: Module, before: Function, after_module: Module, after: Function, settings: Settings
+) -> Verdict:
     """Whether `after` refines `before`."""
-    types = [[part.type for parameter in one.signature.parameters for part in parameter.parts] for one in (before, after)]
+    types = [
+        [part.type for parameter in one.signature.parameters for part in parameter.parts] for one in (before, after)
+    ]
     if types[0] != types[1]:
         return Verdict(before.name, UNSUPPORTED, "two functions whose arguments differ")
     assumptions = [] if settings.strict else ["poison in the second function is a fixed, arbitrary value"]
@@ -57,7 +61,12 @@ def compare_with_code(module: Module, function: Function, machine: Machine, sett
 
 class _Comparison:
     def __init__(
-        self, module: Module, before: Function, run_after: Callable[[World], list[Lanes]], settings: Settings, assumptions: Sequence[str]
+        self,
+        module: Module,
+        before: Function,
+        run_after: Callable[[World], list[Lanes]],
+        settings: Settings,
+        assumptions: Sequence[str],
     ) -> None:
         self.module = module
         self.before = before
@@ -89,7 +98,9 @@ class _Comparison:
         before = World(problem, self.module, CHOICE)
         wanted = run_function(self.before, problem.arguments, before)
         self.may_reassociate |= before.may_reassociate
-        if any((run.base, offset) in problem.layout.constant_reads for run in before.memory.runs for offset in run.bytes):
+        if any(
+            (run.base, offset) in problem.layout.constant_reads for run in before.memory.runs for offset in run.bytes
+        ):
             problem.facts.append(problem.terms.false)
         trails: list[tuple[bool, ...]] = [()]
         for number in count():

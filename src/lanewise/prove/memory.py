@@ -54,7 +54,9 @@ class Layout:
         self.constant_reads: set[tuple[Base, int]] = set()
         self._owners: dict[Term | None, frozenset[Term]] = {None: frozenset()}
 
-    def add(self, size: int, is_private: bool, data: bytes | None = None, choose: Callable[[int], Bits] | None = None) -> int:
+    def add(
+        self, size: int, is_private: bool, data: bytes | None = None, choose: Callable[[int], Bits] | None = None
+    ) -> int:
         self.regions.append(Region(self.end, size, is_private, data, choose))
         self.end += (size + 2 * MARGIN + 0xFFFF) & ~0xFFFF
         return self.regions[-1].start
@@ -96,13 +98,13 @@ class Run(NamedTuple):
 class TermMemory:
     """`locate` splits an address, under a guard, into a base and an offset."""
 
-    def __init__(self, layout: Layout, locate: Callable[[Bits, int, Bits, int], tuple[Base, int]]) -> None:
+    def __init__(self, layout: Layout, locate: Callable[[Bits, int, Bits], tuple[Base, int]]) -> None:
         self.layout = layout
         self.locate = locate
         self.runs: list[Run] = []
 
     def load(self, address: Bits, size: int, space: int = 0, guard: Bits = TRUE, invariant: bool = False) -> Bits:
-        base, offset = self.locate(address, space, guard, size)
+        base, offset = self.locate(address, space, guard)
         if invariant and base.term is None:
             self.layout.constant_reads.update((base, offset + number) for number in range(size))
         elif invariant and all(run.base != base for run in self.runs):
@@ -112,7 +114,7 @@ class TermMemory:
     def store(self, address: Bits, value: Bits, guard: Bits = TRUE, space: int = 0) -> None:
         if guard.equals(0):
             return
-        base, offset = self.locate(address, space, guard, value.width // 8)
+        base, offset = self.locate(address, space, guard)
         self.layout.unwritten.discard(base)
         last = next((run for run in reversed(self.runs) if self.layout.may_alias(run.base, base)), None)
         if last is None or last.base != base:

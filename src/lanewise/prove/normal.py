@@ -24,7 +24,9 @@ class Terms(Slices):
     def __init__(self) -> None:
         super().__init__()
         self.made: dict[tuple[Any, ...], Term] = {}
-        self.domain = Domain("terms", lambda op, width, parameter, args: self.make(op, width, args, parameter), self.const)
+        self.domain = Domain(
+            "terms", lambda op, width, parameter, args: self.make(op, width, args, parameter), self.const
+        )
         self.domain.known = lambda term: term.parameter if term.op == "const" else None
         self.true, self.false = self.const(1, 1), self.const(1, 0)
 

@@ -67,8 +67,13 @@ def _same_stores(before: World, one: Run, other: Run) -> Iterator[Pair]:
     """If both make the same stores in the same order, it does not matter which of them overlap."""
     for span in _spans([one, other]):
         under = before.problem.variable(INPUT, f"#under {len(span)}", 8 * len(span)).split(8)
-        sides = [[run.bytes.get(offset, (FALSE, byte)) for offset, byte in zip(span, under, strict=True)] for run in (one, other)]
-        wanted, found = (concat([on.select(new, old) for (on, new), old in zip(side, under, strict=True)]) for side in sides)
+        sides = [
+            [run.bytes.get(offset, (FALSE, byte)) for offset, byte in zip(span, under, strict=True)]
+            for run in (one, other)
+        ]
+        wanted, found = (
+            concat([on.select(new, old) for (on, new), old in zip(side, under, strict=True)]) for side in sides
+        )
         yield _place(one.base, span), wanted, found
 
 

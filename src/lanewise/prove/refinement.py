@@ -62,14 +62,18 @@ class Refinement:
         """A select is split into its cases: all that skip poison, and `splits` others."""
         t, prover = self.terms, self.prover
         if wanted.op == "concat":
-            return _all(self._meets(*part[1:], witness, cases, splits) for part in self._parts(Obligation("", wanted, found)))
+            return _all(
+                self._meets(*part[1:], witness, cases, splits) for part in self._parts(Obligation("", wanted, found))
+            )
         if wanted.op == "select":
             is_free = any(_is_choice(arm) for arm in wanted.args[1:])
             if is_free or splits:
                 condition = t.substitute(wanted.args[0], witness, CHOICE)
                 arms = zip(wanted.args[1:], (condition, t.negated(condition)), strict=True)
                 left = splits - (not is_free)
-                return _all(case is t.false or self._meets(arm, found, witness, [*cases, case], left) for arm, case in arms)
+                return _all(
+                    case is t.false or self._meets(arm, found, witness, [*cases, case], left) for arm, case in arms
+                )
         chosen = t.substitute(wanted, witness, CHOICE)
         if chosen is found:
             return True

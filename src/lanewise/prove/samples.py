@@ -91,7 +91,9 @@ class Trial(Point):
                 self.named[name] = len(self.named) + 1 << 20
             elif name.endswith("poison") or (name.startswith("work") and self.random.random() < 0.7):
                 self.named[name] = 0
-            elif name.startswith("work") or (not (part and (part.format or part.type.is_vector)) and self.random.random() < 0.85):
+            elif name.startswith("work") or (
+                not (part and (part.format or part.type.is_vector)) and self.random.random() < 0.85
+            ):
                 self.named[name] = self.random.randrange(self.random.choice((4, 20, 70)))
             else:
                 self.named[name] = int.from_bytes(np.roll(self.pool, start)[: -(-width // 8)].tobytes(), "little")

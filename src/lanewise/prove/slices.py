@@ -77,7 +77,9 @@ class Slices:
         if op == "select":
             return self.make(op, width, [args[0], *(self.extract(arg, low, width) for arg in args[1:])])
         if op in ("sum", "mul") and end < term.width:  # their low bits depend on low bits alone
-            return self.extract(self.make(op, end, [self.extract(arg, 0, end) for arg in args], term.parameter), low, width)
+            return self.extract(
+                self.make(op, end, [self.extract(arg, 0, end) for arg in args], term.parameter), low, width
+            )
         return None
 
     def normal_concat(self, parts: Sequence[Term]) -> Term:

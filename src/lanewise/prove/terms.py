@@ -85,7 +85,9 @@ def compute(term: Term, operands: list[Bits]) -> Bits:
         return operands[0].sext(term.width)
     if term.op == "sum":
         factors, offset = term.parameter
-        parts = [operand if factor == 1 else operand * factor for operand, factor in zip(operands, factors, strict=True)]
+        parts = [
+            operand if factor == 1 else operand * factor for operand, factor in zip(operands, factors, strict=True)
+        ]
         total = sum(parts[1:], parts[0])
         return total + offset if offset else total
     return primitive(term.op, term.width, operands, term.parameter)

@@ -83,7 +83,11 @@ class Prover:
         for fact in facts:
             if fact not in self._subjects:
                 self._subjects[fact] = {_whole(leaf) for leaf in _leaves(fact)}
-        related = [fact for fact in facts if self._subjects[fact] <= mentioned or (len(facts) < 8 and self._subjects[fact] & mentioned)]
+        related = [
+            fact
+            for fact in facts
+            if self._subjects[fact] <= mentioned or (len(facts) < 8 and self._subjects[fact] & mentioned)
+        ]
         return t.either(t.negated(t.every(related)), goal)
 
     def _generalized(self, goal: Term) -> Term:

@@ -18,6 +18,7 @@ class Counterexample:
     place: str
     before: str
     after: str
+    arguments: list[str] | None = None  # the inputs as `lanewise run` takes them, if it can
     command: str = ""  # runs the function on these inputs
 
     def __str__(self) -> str:

@@ -48,7 +48,11 @@ class Guess:
             if free:
                 rest = t.substitute(term, zeros(t, variables([term], CHOICE)), CHOICE)
                 is_subtracted = op == "sum" and term.parameter[0][term.args.index(free[0])] != 1
-                self.want(free[0], 0, t.make(op if op == "xor" else "sub", term.width, (value, rest)[:: 1 - 2 * is_subtracted]))
+                self.want(
+                    free[0],
+                    0,
+                    t.make(op if op == "xor" else "sub", term.width, (value, rest)[:: 1 - 2 * is_subtracted]),
+                )
 
     def witness(self, choices: Sequence[Term]) -> Witness:
         t, found = self.terms, {}
@@ -56,7 +60,11 @@ class Guess:
             parts, end = [], 0
             for low, part in sorted(self.parts.get(choice, {}).items()):
                 if low + part.width > end:
-                    parts += [t.const(low - end, 0), part] if low > end else [t.extract(part, end - low, low + part.width - end)]
+                    parts += (
+                        [t.const(low - end, 0), part]
+                        if low > end
+                        else [t.extract(part, end - low, low + part.width - end)]
+                    )
                     end = low + part.width
             found[choice] = t.resize(t.concat(parts), choice.width) if parts else t.const(choice.width, 0)
         return found
@@ -83,7 +91,9 @@ def _copies(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligati
     made: Witness = {}
     for obligation in group:
         payloads = {term.args[1] for side in obligation[1:] for term in walk([side]) if term.op == "fnan"}  # type: ignore[list-item]
-        ours = [choice for choice in variables([obligation.wanted], CHOICE) if choice in free and choice not in payloads]
+        ours = [
+            choice for choice in variables([obligation.wanted], CHOICE) if choice in free and choice not in payloads
+        ]
         ours = [choice for choice in ours if choice.width > 1] or ours
         theirs = [term for term in _slices(obligation.found) if term not in payloads]
         wanted_slices = [term for term in _slices(obligation.wanted, CHOICE) if _variable(term) in ours]
@@ -109,6 +119,10 @@ def _slices(root: Term, kind: int = ARBITRARY) -> list[Term]:
 
     found: list[Term] = []
     for term in sorted((term for term in walk([root], is_slice) if is_slice(term) and term.kinds & kind), key=span):
-        if not found or _variable(found[-1]) is not _variable(term) or span(term)[1] >= span(found[-1])[1] + found[-1].width:
+        if (
+            not found
+            or _variable(found[-1]) is not _variable(term)
+            or span(term)[1] >= span(found[-1])[1] + found[-1].width
+        ):
             found.append(term)
     return found

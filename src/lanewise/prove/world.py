@@ -13,7 +13,7 @@ from lanewise.ir.types import Type
 from lanewise.prove.memory import OWN_SPACES, Base, NeedsNumbers, TermMemory
 from lanewise.prove.problem import Problem
 from lanewise.prove.terms import ARBITRARY, CHOICE, Term
-from lanewise.semantics.bits import FALSE, Bits, constant
+from lanewise.semantics.bits import Bits, constant
 from lanewise.support.errors import Unsupported
 
 NARROW_CONSTANT_SPACE = 6
@@ -117,7 +117,7 @@ class World(Environment):
         if self.kind == CHOICE:
             self.problem.assume(~condition, self.problem.facts)
         else:
-            self.require(~condition, f"line {line} is free of {what}")
+            self.require(~condition, f"it is free of {what}")
 
     def repeat(self, guard: Bits) -> None:
         self._turns.append(self.problem.terms.of(guard))
@@ -126,10 +126,9 @@ class World(Environment):
 
     # Addresses.
 
-    def _locate(self, address: Bits, space: int, guard: Bits, size: int) -> tuple[Base, int]:
+    def _locate(self, address: Bits, space: int, guard: Bits) -> tuple[Base, int]:
         problem = self.problem
         if space == NARROW_CONSTANT_SPACE and address.width == 32:
-            self.undefined(guard & address.ugt(-size) if self.kind == CHOICE else FALSE, "an access that wraps round", 0)
             address = address.zext(64)
         base, offset = problem.layout.split(address, space if space in OWN_SPACES else 0)
         if self.kind == CHOICE:

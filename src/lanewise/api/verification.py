@@ -1,0 +1,26 @@
+"""`lanewise.verify`."""
+
+from __future__ import annotations
+
+import os
+
+from lanewise.api.programs import source_of
+from lanewise.driver.choice import options_named
+from lanewise.prove.jobs import Job, Verification, read_after
+from lanewise.prove.verdicts import Verdict
+from lanewise.support.errors import UsageError
+from lanewise.support.integers import is_power_of_two
+
+
+def verify(
+    ir: object, after: object = None, *, target: str | None = None, vlen: int = 128, timeout: float = Job.seconds
+) -> list[Verdict]:
+    """A verdict for each function. `after` is MIR or an object, as text, bytes or a path; without it, `ir` is compiled."""
+    if not is_power_of_two(vlen) or not 64 <= vlen <= 65536 or not 0 <= timeout <= 86400:
+        raise UsageError("vlen is a power of two from 64 to 65536, and timeout is 0 to 86400 seconds")
+    path = Job.after_path
+    if isinstance(after, os.PathLike):
+        path = os.fsdecode(after)
+        after = read_after(path)
+    data = after if after is None or isinstance(after, bytes) else str(after).encode(errors="surrogateescape")
+    return list(Verification(Job(source_of(ir, options_named(target)), data, path, target, vlen, timeout)).verdicts())

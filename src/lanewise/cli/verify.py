@@ -1,0 +1,117 @@
+"""Prove or test that compiled code means what its source did."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lanewise.cli.process import report
+from lanewise.cli.values import parse_vlen
+from lanewise.driver.choice import options_named
+from lanewise.driver.inputs import read_input
+from lanewise.prove.batches import Batch
+from lanewise.prove.jobs import Job, read_after
+from lanewise.prove.verdicts import REFUTED, VERDICTS, Verdict
+from lanewise.support.errors import Error, UsageError
+
+SUFFIXES = (".ll", ".mir")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="+", metavar="PATH", help="BEFORE AFTER; or files and folders to compile first")
+    parser.add_argument("--target", help="compile each file for this, and check the result")
+    parser.add_argument("--function", action="append", default=[], metavar="NAME", help="only this one; repeatable")
+    parser.add_argument("--vlen", type=parse_vlen, default=128, help="bits in a RISC-V vector register (default: 128)")
+    parser.add_argument(
+        "--timeout",
+        type=_seconds,
+        default=Job.seconds,
+        metavar="SECONDS",
+        help="of solving, for each function (default: %(default)s)",
+    )
+    parser.add_argument("--json", action="store_true", help="print a list with a row for each function")
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--jobs", type=_count, default=1, metavar="N", help="use this many cores")
+    where.add_argument("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
+
+
+def _seconds(text: str) -> float:
+    if not 0 <= float(text) <= 86400:
+        raise ArgumentTypeError("takes a number from 0 to 86400")
+    return float(text)
+
+
+def _count(text: str) -> int:
+    if not 1 <= int(text) <= 1024:
+        raise ArgumentTypeError("takes a number from 1 to 1024")
+    return int(text)
+
+
+def run(arguments: Namespace) -> int:
+    batch = Batch(_jobs(arguments), arguments.jobs, arguments.scheduler)
+    verdicts: list[Verdict] = []
+    with _progress(batch) as arriving:
+        for verdict in arriving:
+            if not arguments.json:
+                if len(batch.jobs) > 1 and (not verdicts or verdicts[-1].file != verdict.file):
+                    print(f"{verdict.file}:")
+                print(verdict, flush=True)
+            verdicts.append(verdict)
+    for error in batch.errors:
+        report(error)
+    missing = [name for name in arguments.function if all(verdict.function != name for verdict in verdicts)]
+    if missing and not batch.errors:
+        raise UsageError(f"no function that is in both inputs is named '{missing[0]}'")
+    if verdicts or not batch.errors:
+        print(json.dumps([verdict.row() for verdict in verdicts], indent=1) if arguments.json else _summary(verdicts))
+    return int(bool(batch.errors) or any(verdict.verdict == REFUTED for verdict in verdicts))
+
+
+def _jobs(arguments: Namespace) -> list[Job]:
+    paths, options = arguments.paths, options_named(arguments.target)
+    common = {
+        "target": arguments.target,
+        "vlen": arguments.vlen,
+        "seconds": arguments.timeout,
+        "functions": tuple(arguments.function),
+    }
+    if len(paths) == 2 and not arguments.target and not any(map(os.path.isdir, paths)):
+        return [Job(read_input(paths[0], options), read_after(paths[1]), paths[1], **common)]
+    return [Job(read_input(file, options), **common) for path in paths for file in _files(path)]
+
+
+def _files(path: str) -> list[str]:
+    if not os.path.isdir(path):
+        return [path]
+    files = sorted(str(file) for file in Path(path).rglob("*") if file.suffix in SUFFIXES and file.is_file())
+    if not files:
+        raise Error(f"the folder '{path}' holds no .ll or .mir file")
+    return files
+
+
+@contextmanager
+def _progress(batch: Batch) -> Iterator[Iterable[Verdict]]:
+    """A bar on a terminal, if there are several files."""
+    if len(batch.jobs) == 1 or not sys.stderr.isatty():
+        yield batch.verdicts()
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, auto_refresh=False, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task("verifying", total=1)
+        yield batch.verdicts(lambda fraction: bar.update(task, completed=fraction, refresh=True))
+
+
+def _summary(verdicts: list[Verdict]) -> str:
+    counts = Counter(verdict.verdict for verdict in verdicts)
+    assumptions = dict.fromkeys(assumption for verdict in verdicts for assumption in verdict.assumptions)
+    figures = ", ".join(f"{counts[name]} {name}" for name in VERDICTS if counts[name])
+    return "\n".join([*(f"assumed: {text}" for text in assumptions), figures or "no function is in both inputs"])
