@@ -67,7 +67,7 @@ class Pipeline:
         simplify_control_flow(function)
 
     def legalize(self, function: Function) -> None:
-        legalize(function, table_for(machine_of(function).subtarget))
+        legalize(function, table_for(machine_of(function).subtarget, for_selection=True))
 
     def combine_legal(self, function: Function) -> None:
         resolve_addresses(function, self.program)

@@ -7,6 +7,7 @@ from lanewise.ir.module import Dialect, Module
 from lanewise.legalize.legalizer import legalize
 from lanewise.support.errors import UsageError
 from lanewise.support.hints import TYPE_CHECKING
+from lanewise.targets.gcn.legality import table_for
 from lanewise.targets.gcn.opcodes import OPCODES
 from lanewise.targets.gcn.subtarget import CPUS, DATA_LAYOUT, FEATURES, Subtarget, subtarget_for
 from lanewise.targets.target import Options, Pass, Target
@@ -42,8 +43,6 @@ class Gcn(Target):
         return [Pass("legalizer", self.legalize)] if self.pipeline is None else self.pipeline.passes
 
     def legalize(self, function: Function) -> None:
-        from lanewise.targets.gcn.legality import table_for
-
         legalize(function, table_for(self.subtarget(function.attributes)))
 
     def output(self) -> Output:

@@ -80,10 +80,28 @@ def _uses_m0(inst: Inst) -> bool:
 
 def schedule(function: Function) -> None:
     for block in function.blocks:
+        if len(function.blocks) > 1:
+            _hoist_edge_constants(block)
         insts = block.insts()
         loads = len([inst for inst in insts if inst.op.traits & op.READS])
         if loads > 1 or len(insts) > FREE_VGPRS:
             _schedule_block(block, insts, loads > 1, machine_of(function).subtarget.xnack)
+
+
+def _hoist_edge_constants(block: Block) -> None:
+    """Set a phi's constants before the branch, so that their edge needs no block, and no exec of its own."""
+    successors = block.successors()
+    for edge in successors if len(successors) > 1 else []:
+        inst, moves = edge.first, []
+        while inst is not None and inst.op.traits & op.REMATERIALIZE and inst.args[0].constant is not None:
+            moves.append(inst)
+            inst = inst.next
+        if inst is not None and inst.op is op.BR:
+            for move in moves:
+                move.erase()
+                block.insert(move, block.first_terminator())
+            if moves:
+                return  # the other edge may set the same phis
 
 
 def _schedule_block(block: Block, insts: list[Inst], has_loads: bool, keeps_addresses: bool) -> None:
@@ -211,10 +229,15 @@ def _batch_loads(units: list[Unit], pressure: list[int], keeps_addresses: bool) 
                 _place(need, order)
         for load in batch:
             _place(load, order)
-        if keeps_addresses and len(batch) > 1:
-            args = [value for load in batch for value in load.insts[0].args if value.inst is not None]
-            order.append(Unit([Inst(pseudos.KEEP_ALIVE, [], args)]))
+        if len(batch) > 1:
+            order.append(_keep_apart([load.insts[0] for load in batch], keeps_addresses))
     return order
+
+
+def _keep_apart(loads: list[Inst], keeps_addresses: bool) -> Unit:
+    """A load would have to wait if it reused another's unread result, or with XNACK another's address."""
+    values = [value for load in loads for value in (load.defs + load.args if keeps_addresses else load.defs)]
+    return Unit([Inst(pseudos.KEEP_ALIVE, [], [value for value in values if value.inst is not None])])
 
 
 def _gather_batch(units: list[Unit], start: int, pressure: list[int], budget: int) -> list[Unit]:
