@@ -1,0 +1,129 @@
+"""How a vector instruction carries its vtype, length, mask and passthru from selection until `vsetvli` is inserted.
+
+Its `args` are the row's operands, then the passthru and the mask if it has them, and last the length: a register, an
+immediate, or VLMAX. Its `info` is a Form. The accumulator of a multiply-add stands where the passthru would.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.registers import Constraints
+from lanewise.ir.types import Type
+from lanewise.support.hints import Final
+from lanewise.targets.riscv.isa.row import Row
+from lanewise.targets.riscv.isa.table import row
+from lanewise.targets.riscv.registers import V
+
+VLMAX: Final = -1  # as a length or a reach: every lane of the register group
+
+# A `vsetvli` whose result is wanted. Its operand is the count; info: a mask Type with the most lanes to take.
+SET_LENGTH: Final = Opcode("SET_LENGTH", "", op.MACHINE)
+
+# Bits of `Form.kind`.
+SHRINKS: Final = 1 << 0  # a shorter length gives the same first lanes
+STRETCHES: Final = 1 << 1  # and so does a longer one
+MASKS: Final = 1 << 2  # a mask would leave the active lanes as they are
+ANY_SEW: Final = 1 << 3  # only SEW / LMUL matters
+WIDER_SEW: Final = 1 << 4  # a greater SEW does as well
+FIRST_LANE: Final = 1 << 5  # moves lane 0 from or to a scalar register, whatever LMUL is
+APART: Final = 1 << 6  # the result overlaps no operand
+ACCUMULATES: Final = 1 << 7  # a multiply-add
+REDUCES: Final = 1 << 8
+SEGMENTS: Final = 1 << 9  # LMUL says where the fields are
+
+LANES: Final = SHRINKS | STRETCHES | MASKS
+
+
+class Form:
+    """`shape` is a type with the instruction's SEW and LMUL, and `widest` the bits of its widest lanes."""
+
+    def __init__(self, shape: Type, kind: int, widest: int) -> None:
+        self.shape = shape
+        self.kind = kind
+        self.widest = widest
+        self.reach = 0  # how many lanes past the length it reads of its first operand
+        self.has_passthru = False
+        self.has_mask = False
+        self.keeps_tail = False
+        self.keeps_inactive = False
+        self.frm = -1  # the rounding modes that it needs, if any
+        self.vxrm = -1
+
+
+def form_of(inst: Inst) -> Form | None:
+    info = inst.info
+    return info if isinstance(info, Form) else None
+
+
+def row_of(inst: Inst) -> Row:
+    found = inst.op
+    assert isinstance(found, Row)
+    return found
+
+
+def passthru_index(inst: Inst) -> int:
+    return len(row_of(inst).operands)
+
+
+def is_vector_register(value: Value) -> bool:
+    regclass = value.regclass
+    return regclass is not None and regclass.bank is V
+
+
+def same_length(one: Value, other: Value) -> bool:
+    return one is other or (one.constant is not None and one.constant == other.constant)
+
+
+_shared: Final[dict[tuple[tuple[int, ...], tuple[int, ...], tuple[int, ...], int], Constraints]] = {}
+
+
+def constrain(inst: Inst, form: Form) -> None:
+    """Tell the allocator the ISA's rules: the mask is in v0, and groups of unlike elements hardly overlap."""
+    args, count = inst.args, passthru_index(inst)
+    mask = len(args) - 2 if form.has_mask else -1
+    apart: list[int] = []
+    same_start: list[int] = []
+    tied = _tied(inst, form, count)
+    if inst.defs and is_vector_register(inst.defs[0]) and not form.kind & REDUCES:
+        bits = inst.defs[0].type.bits
+        for index in range(count):
+            if is_vector_register(args[index]):
+                theirs = args[index].type.bits
+                if form.kind & APART or theirs < bits or (theirs > bits and form.has_passthru):
+                    apart.append(index)
+                elif theirs > bits:
+                    same_start.append(index)
+        if form.has_mask and bits > 1:
+            apart.append(mask)
+    if tied or apart or same_start or form.has_mask:
+        key = (tied, tuple(apart), tuple(same_start), mask)
+        found = _shared.get(key)
+        if found is None:
+            fixed = {mask: 0} if form.has_mask else None
+            found = _shared[key] = Constraints(fixed_args=fixed, tied=tied, apart=key[1], same_start=key[2])
+        inst.constraints = found
+
+
+def _tied(inst: Inst, form: Form, count: int) -> tuple[int, ...]:
+    if not form.has_passthru:
+        return ()
+    if form.kind & ACCUMULATES and form.widest == form.shape.bits and not (form.keeps_tail or form.keeps_inactive):
+        return (2, 1, 0) if is_vector_register(inst.args[0]) else (2, 1)
+    return (count,)
+
+
+# Each multiply-add that overwrites the addend, and the one that overwrites a factor.
+OVERWRITES_FACTOR: Final = {
+    "vmacc": "vmadd", "vnmsac": "vnmsub",
+    "vfmacc": "vfmadd", "vfmsac": "vfmsub", "vfnmacc": "vfnmadd", "vfnmsac": "vfnmsub",
+}  # fmt: skip
+
+
+def overwrite_factor(inst: Inst, factor: int) -> None:
+    """Make a multiply-add of `a, b, addend` take the operand at that position as its passthru."""
+    stem, _, suffix = inst.op.name.partition(".")
+    args = inst.args
+    inst.op = row(f"{OVERWRITES_FACTOR[stem]}.{suffix}")
+    inst.set_args([args[1 - factor], args[2], args[factor], *args[3:]])

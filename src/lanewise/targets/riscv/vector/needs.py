@@ -1,0 +1,147 @@
+"""The settings of vtype and vl under which an instruction does its work. Most can do with several.
+
+A set of types is a bit mask, with a bit for each pair of SEW and SEW / LMUL.
+"""
+
+from __future__ import annotations
+
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.types import Type
+from lanewise.support.hints import Final
+from lanewise.support.integers import is_power_of_two, log2
+from lanewise.targets.riscv.subtarget import Subtarget
+from lanewise.targets.riscv.vector.form import (
+    ANY_SEW,
+    FIRST_LANE,
+    SEGMENTS,
+    SET_LENGTH,
+    STRETCHES,
+    VLMAX,
+    WIDER_SEW,
+    Form,
+    form_of,
+)
+from lanewise.targets.riscv.vector.shapes import element_bits, ratio
+
+SEWS: Final = (8, 16, 32, 64)
+NO_LIMIT: Final = 1 << 30
+WHOLE_MOVES: Final = ("vmv1r.v", "vmv2r.v", "vmv4r.v", "vmv8r.v")
+
+
+def type_bit(sew: int, ratio: int) -> int:
+    """Higher bits stand for smaller groups, and among those for narrower elements."""
+    return 1 << 4 * log2(ratio) + 6 - log2(sew)
+
+
+def sew_and_ratio(types: int) -> tuple[int, int]:
+    """Of the cheapest type in the set."""
+    index = log2(types)
+    return 64 >> index % 4, 1 << index // 4
+
+
+def with_ratios(least: int, most: int) -> int:
+    return (16 << 4 * log2(most)) - (1 << 4 * log2(least)) if least <= most else 0
+
+
+def with_sew(sew: int) -> int:
+    return 0x1111111 << 6 - log2(sew)
+
+
+class Need:
+    """One of `types`, and a length that is `register`, a constant from `least` to `most`, or VLMAX at one of `at_vlmax`."""
+
+    def __init__(self, types: int) -> None:
+        self.types = types
+        self.register: Value | None = None
+        self.any_register = False
+        self.least = 1
+        self.most = 0
+        self.at_vlmax = 0
+        self.keeps_tail = False
+        self.keeps_inactive = False
+
+    def meet(self, other: Need) -> Need | None:
+        """What satisfies both, if anything does."""
+        both = Need(self.types & other.types)
+        if not both.types:
+            return None
+        if self.any_register or other.any_register or self.register is other.register:
+            both.register = other.register if self.any_register else self.register
+        both.any_register = self.any_register and other.any_register
+        both.least, both.most = max(self.least, other.least), min(self.most, other.most)
+        both.at_vlmax = self.at_vlmax & other.at_vlmax
+        both.keeps_tail = self.keeps_tail or other.keeps_tail
+        both.keeps_inactive = self.keeps_inactive or other.keeps_inactive
+        return both if both.is_possible() else None
+
+    def is_possible(self) -> bool:
+        return self.register is not None or self.least <= self.most or self.at_vlmax != 0
+
+
+class Needs:
+    def __init__(self, subtarget: Subtarget) -> None:
+        self.subtarget = subtarget
+        self.valid = 0
+        for sew in SEWS:
+            if sew <= subtarget.elen:
+                self.valid |= with_sew(sew) & with_ratios(sew // 8, subtarget.elen)
+
+    def of(self, inst: Inst) -> Need | None:
+        form = form_of(inst)
+        if form is not None:
+            need = self._of_first_lane(inst, form) if form.kind & FIRST_LANE else self._of_lanes(form, inst.args[-1])
+            need.keeps_tail, need.keeps_inactive = form.keeps_tail, form.keeps_inactive
+            return need
+        if inst.op is SET_LENGTH:
+            assert isinstance(inst.info, Type)
+            nominal = ratio(inst.info, self.subtarget)
+            need = Need(self.valid & with_ratios(nominal, nominal))
+            need.register = inst.defs[0]
+            return need
+        return _at_any_length(self.valid, 0) if inst.op.name in WHOLE_MOVES else None
+
+    def _with_sews(self, form: Form) -> int:
+        if form.kind & ANY_SEW:
+            return self.valid
+        sew = element_bits(form.shape)
+        types = with_sew(sew)
+        while form.kind & WIDER_SEW and sew < 64:
+            sew *= 2
+            types |= with_sew(sew)
+        return types & self.valid
+
+    def _of_first_lane(self, inst: Inst, form: Form) -> Need:
+        """Lane 0 is read even at length zero, but not written."""
+        return _at_any_length(self._with_sews(form), int(inst.op.name in ("vmv.s.x", "vfmv.s.f")))
+
+    def _of_lanes(self, form: Form, length: Value) -> Need:
+        """LMUL may grow until the widest operand fills one register, and shrink while the lanes still fit."""
+        shape, lanes = form.shape, length.constant
+        nominal = most = ratio(shape, self.subtarget)
+        if lanes is not None and lanes > 0 and form.reach != VLMAX and not form.kind & SEGMENTS:
+            most = max(nominal, self.subtarget.min_vlen // (lanes + form.reach))
+        need = Need(self._with_sews(form) & with_ratios(min(nominal, form.widest), min(most, 64)))
+        stretches = bool(form.kind & STRETCHES) and not form.keeps_tail
+        if lanes is None:
+            need.register = length
+            if stretches and not shape.is_scalable:
+                need.least, need.most = shape.lanes, NO_LIMIT
+        elif lanes != VLMAX:
+            need.least, need.most = lanes, NO_LIMIT if stretches else lanes
+        if stretches:
+            need.at_vlmax = need.types
+        elif lanes == VLMAX or (lanes == shape.lanes and self._is_full(shape, nominal)):
+            need.at_vlmax = need.types & with_ratios(nominal, nominal)
+        return need
+
+    def _is_full(self, shape: Type, nominal: int) -> bool:
+        vlen = self.subtarget.min_vlen
+        is_exact = vlen == self.subtarget.max_vlen and not shape.is_scalable
+        return is_exact and is_power_of_two(shape.lanes) and shape.lanes * nominal == vlen
+
+
+def _at_any_length(types: int, least: int) -> Need:
+    need = Need(types)
+    need.any_register = not least
+    need.least, need.most, need.at_vlmax = least, NO_LIMIT, types
+    return need
