@@ -1,0 +1,222 @@
+"""Select what moves lanes: within registers, to and from scalars, and to and from memory. Reductions too."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value, immediate
+from lanewise.ir.flags import KEEP, REASSOC
+from lanewise.ir.opcodes import Opcode
+from lanewise.ir.types import Type
+from lanewise.support.hints import Final
+from lanewise.targets.riscv.machine import virtual
+from lanewise.targets.riscv.registers import vector_group
+from lanewise.targets.riscv.select.banks import wants_float
+from lanewise.targets.riscv.vector import opcodes as rv
+from lanewise.targets.riscv.vector.emitter import Emitter
+from lanewise.targets.riscv.vector.form import (
+    ANY_SEW,
+    APART,
+    FIRST_LANE,
+    LANES,
+    MASKS,
+    REDUCES,
+    SEGMENTS,
+    SET_LENGTH,
+    SHRINKS,
+    STRETCHES,
+    VLMAX,
+    WIDER_SEW,
+    Form,
+    form_of,
+)
+from lanewise.targets.riscv.vector.shapes import element_bits, group_size, has_arithmetic
+
+REDUCTIONS: Final = {
+    op.ADD: "vredsum", op.AND: "vredand", op.OR: "vredor", op.XOR: "vredxor",
+    op.SMIN: "vredmin", op.SMAX: "vredmax", op.UMIN: "vredminu", op.UMAX: "vredmaxu",
+    op.FADD: "vfredosum", op.FMINNUM: "vfredmin", op.FMAXNUM: "vfredmax",
+}  # fmt: skip
+WIDENING_SUMS: Final = {op.SEXT: "vwredsum", op.ZEXT: "vwredsumu", op.FPEXT: "vfwredosum"}
+LENGTH_BITS: Final = 17
+
+
+def _form(inst: Inst) -> Form:
+    form = form_of(inst)
+    assert form is not None
+    return form
+
+
+def view(s: Emitter, inst: Inst) -> Value:
+    source, type = s.vr(inst.args[0]), inst.defs[0].type
+    return source if inst.op is not rv.VIEW and source.type.bits == type.bits else s.view(source, type)
+
+
+def concatenate(s: Emitter, inst: Inst) -> Value:
+    """Of parts that fill their registers."""
+    parts = [s.vr(part) for part in inst.args]
+    return s.insert(Inst(op.MERGE_VALUES, [s.new_vector(inst.defs[0].type)], parts)).defs[0]
+
+
+def take_registers(s: Emitter, inst: Inst) -> Value:
+    """A G_EXTRACT_SUBVECTOR of a part that fills its registers."""
+    type, whole = inst.defs[0].type, inst.args[0]
+    parts = [s.new_vector(type) for _ in range(group_size(whole.type, s.subtarget) // group_size(type, s.subtarget))]
+    return s.insert(Inst(op.UNMERGE_VALUES, parts, [s.vr(whole)])).defs[inst.imm // type.lanes]
+
+
+def splat(s: Emitter, inst: Inst) -> Value:
+    return s.splat(inst.defs[0].type, inst.args[0])
+
+
+def step(s: Emitter, inst: Inst) -> Value:
+    return s.lanewise("vid.v", inst.defs[0].type, [])
+
+
+def iota(s: Emitter, inst: Inst) -> Value:
+    return s.lanewise("viota.m", inst.defs[0].type, [s.vr(inst.args[0])], SHRINKS | STRETCHES | APART)
+
+
+def slide_down(s: Emitter, inst: Inst) -> Value:
+    type, distance = inst.defs[0].type, inst.args[1].constant
+    letter, amount = s.amount(inst.args[1])
+    made = s.vector("vslidedown.v" + letter, type, [s.vr(inst.args[0]), amount], type)
+    _form(made).reach = VLMAX if distance is None else distance
+    return made.defs[0]
+
+
+def slide_up(s: Emitter, inst: Inst) -> Value:
+    type, base, length = inst.defs[0].type, s.passthru(inst.args[0]), s.length(inst.args[3])
+    letter, amount = s.amount(inst.args[2])
+    made = s.vector("vslideup.v" + letter, type, [s.vr(inst.args[1]), amount], type, LANES | APART, length, None, base)
+    _form(made).keeps_tail = base is not None and length is not None
+    return made.defs[0]
+
+
+def shift_in(s: Emitter, inst: Inst) -> Value:
+    type = inst.defs[0].type
+    bank, scalar = s.lane_operand(inst.args[1], type)
+    prefix, operands = "vf" if bank == "f" else "v", [s.vr(inst.args[0]), scalar]
+    if inst.op is rv.SHIFT_IN_FIRST:
+        return s.lanewise(f"{prefix}slide1up.v{bank}", type, operands, LANES | APART)
+    return s.vector(f"{prefix}slide1down.v{bank}", type, operands, type, 0, immediate(inst.imm)).defs[0]
+
+
+def permute(s: Emitter, inst: Inst) -> Value:
+    type, indices = inst.defs[0].type, inst.args[1]
+    if indices.type.is_vector:
+        mnemonic, operand = "vrgather.vv" if indices.type.bits == type.bits else "vrgatherei16.vv", s.vr(indices)
+    else:
+        letter, operand = s.amount(indices)
+        mnemonic = "vrgather.v" + letter
+    made = s.vector(mnemonic, type, [s.vr(inst.args[0]), operand], type, LANES | APART)
+    _form(made).reach = indices.constant if indices.constant is not None and not indices.type.is_vector else VLMAX
+    return made.defs[0]
+
+
+def compress(s: Emitter, inst: Inst) -> Value:
+    type, rest = inst.defs[0].type, s.passthru(inst.args[2])
+    made = s.vector("vcompress.vm", type, [s.vr(inst.args[0]), s.vr(inst.args[1])], type, APART, passthru=rest)
+    _form(made).keeps_tail = rest is not None
+    return made.defs[0]
+
+
+def set_first(s: Emitter, inst: Inst) -> Value:
+    type, rest = inst.defs[0].type, s.passthru(inst.args[0])
+    bank, scalar = s.lane_operand(inst.args[1], type)
+    kind = FIRST_LANE | (WIDER_SEW if rest is None and bank == "x" else 0)
+    made = s.vector("vfmv.s.f" if bank == "f" else "vmv.s.x", type, [scalar], type, kind, immediate(1), None, rest)
+    _form(made).keeps_tail = rest is not None
+    return made.defs[0]
+
+
+def first_lane(s: Emitter, inst: Inst) -> Value:
+    result, source = inst.defs[0], inst.args[0]
+    type, viewed = source.type, source.defined_by(rv.VIEW)
+    if has_arithmetic(type, s.subtarget) and (type.bits > s.xlen or wants_float(s, result)):
+        return s.vector("vfmv.f.s", type, [s.vr(source)], type, FIRST_LANE, immediate(1)).defs[0]
+    is_of_mask = viewed is not None and viewed.args[0].type.bits == 1
+    kind = FIRST_LANE | (WIDER_SEW if is_of_mask else 0)
+    register = s.vector("vmv.x.s", type, [s.vr(source)], type, kind, immediate(1)).defs[0]
+    if not is_of_mask:
+        s.widths.promise(register, element_bits(type), True)
+    return register
+
+
+def count(s: Emitter, inst: Inst) -> Value:
+    bits = inst.args[0]
+    mnemonic = "vcpop.m" if inst.op is rv.COUNT else "vfirst.m"
+    return s.vector(mnemonic, s.word, [s.vr(bits)], bits.type, ANY_SEW, s.length(inst.args[1])).defs[0]
+
+
+def set_length(s: Emitter, inst: Inst) -> Value:
+    register = s.pseudo(SET_LENGTH, [s.allocatable(s.zext(inst.args[0]))])
+    assert register.inst is not None
+    register.inst.info = inst.info
+    s.widths.promise(register, LENGTH_BITS, False)
+    return register
+
+
+def reduce(s: Emitter, inst: Inst) -> Value:
+    """At length zero nothing is written, so unless that is ruled out the result takes the start's register."""
+    opcode, source, length = inst.info, inst.args[1], s.length(inst.args[3])
+    assert isinstance(opcode, Opcode)
+    stem, extension = REDUCTIONS[opcode], source.inst
+    if stem.endswith("sum") and extension is not None and extension.op in WIDENING_SUMS and source.uses == 1:
+        narrow = extension.args[0].type
+        if 2 * narrow.bits == source.type.bits and (opcode is op.FADD) == (extension.op is op.FPEXT):
+            if opcode is op.ADD or has_arithmetic(narrow, s.subtarget):
+                stem, source = WIDENING_SUMS[extension.op], extension.args[0]
+    stem = stem.replace("osum", "usum") if inst.flags & REASSOC else stem
+    start = s.vr(inst.args[0])
+    kept = start if length is not None and not length.constant else None
+    operands = [s.vr(source), start]
+    made = s.vector(stem + ".vs", inst.defs[0].type, operands, source.type, REDUCES, length, s.mask(inst.args[2]), kept)
+    _form(made).widest = source.type.bits
+    return made.defs[0]
+
+
+def _access(s: Emitter, inst: Inst, type: Type, fields: int) -> tuple[str, list[Value], int]:
+    """The mnemonic after `vl` or `vs`, the operands that give the addresses, and the kind."""
+    base, step = s.gpr(inst.args[0]), inst.args[1]
+    segment, kind = (f"seg{fields}", SEGMENTS | APART) if fields > 1 else ("", 0)
+    if step.type.is_vector:
+        order = "u" if inst.op is rv.LOAD and inst.memory().is_plain() else "o"
+        return f"{order}x{segment}ei{step.type.bits}.v", [base, s.vr(step)], kind
+    if step.constant == fields * type.bits // 8:
+        return f"{segment}e{type.bits}.v", [base], kind | ANY_SEW
+    return f"s{segment}e{type.bits}.v", [base, s.sext(step)], kind | ANY_SEW
+
+
+def load(s: Emitter, inst: Inst) -> None:
+    type, fields, is_plain = inst.defs[0].type, len(inst.defs), inst.memory().is_plain()
+    name, operands, kind = _access(s, inst, type, fields)
+    kind |= SHRINKS | MASKS if is_plain and fields == 1 else 0
+    made = s.vector("vl" + name, type, operands, type, kind, s.length(inst.args[3]), s.mask(inst.args[2]))
+    made.flags = 0 if is_plain else KEEP
+    registers = made.defs
+    if fields > 1:
+        made.defs[0].regclass = vector_group(group_size(type, s.subtarget), fields)
+        registers = s.insert(Inst(op.UNMERGE_VALUES, [s.new_vector(type) for _ in inst.defs], made.defs.copy())).defs
+    for index, value in enumerate(inst.defs):
+        s.define(value, registers[index])
+
+
+def store(s: Emitter, inst: Inst) -> None:
+    type, fields = inst.args[4].type, [s.vr(field) for field in inst.args[4:]]
+    data = fields[0]
+    if len(fields) > 1:
+        data = virtual(vector_group(group_size(type, s.subtarget), len(fields)), data.type)
+        s.insert(Inst(op.MERGE_VALUES, [data], fields))
+    name, operands, kind = _access(s, inst, type, len(fields))
+    s.vector("vs" + name, None, [data, *operands], type, kind, s.length(inst.args[3]), s.mask(inst.args[2]))
+
+
+def load_mask(s: Emitter, inst: Inst) -> Value:
+    type, is_plain = inst.defs[0].type, inst.memory().is_plain()
+    made = s.vector("vlm.v", type, [s.gpr(inst.args[0])], type, ANY_SEW | (SHRINKS if is_plain else 0))
+    made.flags = 0 if is_plain else KEEP
+    return made.defs[0]
+
+
+def store_mask(s: Emitter, inst: Inst) -> None:
+    s.vector("vsm.v", None, [s.vr(inst.args[0]), s.gpr(inst.args[1])], inst.args[0].type, ANY_SEW)
