@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value, immediate
 from lanewise.ir.types import Type, scalar, vector
+from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed, is_power_of_two, next_power_of_two, ones, signed
 from lanewise.targets.riscv.isa.row import MASKED
@@ -131,8 +132,11 @@ class Emitter(Selector):
 
     def lane_operand(self, source: Value, type: Type) -> tuple[str, Value]:
         """A scalar that is only moved, from the bank that it is in: `x` or `f`, and the register."""
-        if has_arithmetic(type, self.subtarget) and (self.is_in_float(source) or source.type.bits > self.xlen):
+        is_long = source.type.bits > self.xlen
+        if has_arithmetic(type, self.subtarget) and (is_long or self.is_in_float(source)):
             return "f", self.fpr(source)
+        if is_long:
+            raise Unsupported("a 64-bit scalar in a vector on riscv32 without zve64d", self.line)
         return "x", self.gpr(source)
 
     def view(self, register: Value, type: Type) -> Value:

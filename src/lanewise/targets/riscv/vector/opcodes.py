@@ -72,7 +72,7 @@ CLIP: Final = _lanes(
 )
 CLIPU: Final = _lanes("vnclipu", "0:1", 0, "(trunc:result (umin a (zext:a -1:result)))")
 
-_CLASSES: Final = " ".join([f"(is_fpclass:{1 << bit % 10} a)" for bit in range(2, 12)])
+_CLASSES: Final = " ".join([f"(is_fpclass a {1 << bit % 10})" for bit in range(2, 12)])
 FCLASS: Final = _lanes("vfclass", "0:0", 0, f"(zext:a (concat {_CLASSES}))")
 
 # Conversions to at most twice or half the width: the middle of the mnemonic, and the frm if it is not the current one.
@@ -93,6 +93,9 @@ for _name, _middle, _mode, _meaning in (
     CONVERSIONS[_lanes(_name, "0:1", 0, _meaning)] = (_middle, _mode)
 
 VIEW: Final = _own("view", "0:1")  # the low bits of the same registers, as any other vector type
+JOIN: Final = _own("join", "0:1*")  # parts that fill their registers
+PART: Final = _own("part", "0:1")  # imm: which of the parts of that type, which fill their registers
+FIRST: Final = _own("first", "0:1")  # lane 0
 SLIDE_DOWN: Final = _own("slide_down", "0:01")  # vector, distance; lanes from beyond its end are poison
 SLIDE_UP: Final = _own("slide_up", "0:0012")  # base, vector, distance, length; the base outside distance..length
 SHIFT_IN_LAST: Final = _own("shift_in_last", "0:01")  # vector, scalar; imm: the length, beyond which lanes are poison

@@ -10,7 +10,7 @@ from lanewise.ir.types import Type
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.machine import virtual
 from lanewise.targets.riscv.registers import vector_group
-from lanewise.targets.riscv.select.banks import wants_float
+from lanewise.targets.riscv.select.banks import prefers_float
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.emitter import Emitter
 from lanewise.targets.riscv.vector.form import (
@@ -52,16 +52,14 @@ def view(s: Emitter, inst: Inst) -> Value:
 
 
 def concatenate(s: Emitter, inst: Inst) -> Value:
-    """Of parts that fill their registers."""
     parts = [s.vr(part) for part in inst.args]
     return s.insert(Inst(op.MERGE_VALUES, [s.new_vector(inst.defs[0].type)], parts)).defs[0]
 
 
 def take_registers(s: Emitter, inst: Inst) -> Value:
-    """A G_EXTRACT_SUBVECTOR of a part that fills its registers."""
     type, whole = inst.defs[0].type, inst.args[0]
     parts = [s.new_vector(type) for _ in range(group_size(whole.type, s.subtarget) // group_size(type, s.subtarget))]
-    return s.insert(Inst(op.UNMERGE_VALUES, parts, [s.vr(whole)])).defs[inst.imm // type.lanes]
+    return s.insert(Inst(op.UNMERGE_VALUES, parts, [s.vr(whole)])).defs[inst.imm]
 
 
 def splat(s: Emitter, inst: Inst) -> Value:
@@ -132,7 +130,7 @@ def set_first(s: Emitter, inst: Inst) -> Value:
 def first_lane(s: Emitter, inst: Inst) -> Value:
     result, source = inst.defs[0], inst.args[0]
     type, viewed = source.type, source.defined_by(rv.VIEW)
-    if has_arithmetic(type, s.subtarget) and (type.bits > s.xlen or wants_float(s, result)):
+    if has_arithmetic(type, s.subtarget) and (type.bits > s.xlen or prefers_float(result, {})):
         return s.vector("vfmv.f.s", type, [s.vr(source)], type, FIRST_LANE, immediate(1)).defs[0]
     is_of_mask = viewed is not None and viewed.args[0].type.bits == 1
     kind = FIRST_LANE | (WIDER_SEW if is_of_mask else 0)

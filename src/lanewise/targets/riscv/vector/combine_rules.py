@@ -1,0 +1,265 @@
+"""Rules that find the vector unit's compound instructions.
+
+BEFORE runs on the types of the source, where a pattern is not yet split or spread over several steps. AFTER runs on
+legal code, and makes only legal code. To use a narrow form of an operand a rule truncates it, and the truncation
+cancels against the extension that made it.
+"""
+
+from __future__ import annotations
+
+from lanewise.analysis.known_bits import active_bits, sign_bits
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Value
+from lanewise.ir.flags import CONTRACT
+from lanewise.rewrite.matching import Match
+from lanewise.rewrite.rules import Condition, RuleSet
+from lanewise.support.floats import float_bits, float_value
+from lanewise.support.integers import fits_signed, is_power_of_two, ones, signed
+from lanewise.targets.riscv.vector.opcodes import STEMS, find_opcode
+from lanewise.targets.riscv.vector.shapes import has_arithmetic
+
+ELEMENTS = (8, 16, 32, 64)
+BEFORE, AFTER = RuleSet(find_opcode), RuleSet(find_opcode)
+
+
+def before(name: str, pattern: str, result: str, when: Condition = lambda m: True) -> None:
+    BEFORE.add(name, pattern, result, lambda m: m.type.is_vector and when(m))
+
+
+def after(name: str, pattern: str, result: str, when: Condition = lambda m: True) -> None:
+    AFTER.add(name, pattern, result, lambda m: m.type.is_vector and when(m))
+
+
+def is_element(m: Match, bits: int) -> bool:
+    return bits in ELEMENTS and bits <= m.context.elen
+
+
+def is_uniform(value: Value) -> bool:
+    return value.constant is not None or value.defined_by(op.SPLAT_VECTOR) is not None
+
+
+def fits(value: Value, bits: int, sign: str) -> bool:
+    """Whether the value is the extension of that many bits, which can be had for nothing."""
+    inst = value.inst
+    if inst is None or not (is_uniform(value) or inst.op in (op.SEXT, op.ZEXT)):
+        return False
+    if inst.op in (op.SEXT, op.ZEXT) and inst.args[0].type.bits not in ELEMENTS:
+        return False
+    return sign_bits(value) > value.type.bits - bits if sign == "s" else active_bits(value) <= bits
+
+
+def fit_result(sign: str) -> Condition:
+    return lambda m: is_element(m, m.type.bits) and all(fits(m[name], m.type.bits, sign) for name in "xy")
+
+
+def fit_part(signs: str, parts: int = 2) -> Condition:
+    """Whether `x` and `y` fit in that fraction of their width, and are not both uniform."""
+
+    def test(m: Match) -> bool:
+        bits = m["x"].type.bits // parts
+        if bits not in ELEMENTS or (is_uniform(m["x"]) and is_uniform(m["y"])):
+            return False
+        return fits(m["x"], bits, signs[0]) and fits(m["y"], bits, signs[1])
+
+    return test
+
+
+# Averages, differences and saturating truncations.
+for sign, stem, shifts in (("u", "vaaddu", ("lshr",)), ("s", "vaadd", ("lshr", "ashr"))):
+    for shift in shifts:
+        for kind, total in (("up", "(add (add x y) 1)"), ("up", "(add (add x 1) y)"), ("down", "(add x y)")):
+            name = f"{stem}-{kind}-by-{shift}" + ("-first" if "x 1" in total else "")
+            before(name, f"(trunc ({shift} {total} 1))", f"({stem}_{kind} (trunc:root x) (trunc:root y))", fit_result(sign))
+    narrow = f"(zext:x (abd{sign} (trunc:narrow x) (trunc:narrow y)))"
+    before(f"abd{sign}-of-extensions", "(abs (sub! x y))", narrow, fit_part(sign * 2))
+    before(f"abd{sign}-narrower", f"(abd{sign} x y)", narrow, fit_part(sign * 2))
+
+
+def clips(low: str) -> Condition:
+    def test(m: Match) -> bool:
+        bits = m.type.bits
+        if not (is_element(m, bits) and is_element(m, m["x"].type.bits)):
+            return False
+        if low == "s":
+            return m.signed("low") == -1 << bits - 1 and m.number("high") == ones(bits - 1)
+        return m.number("high") == ones(bits)
+
+    return test
+
+
+before("clip", "(trunc (smin! (smax! x #low) #high))", "(vnclip:root x)", clips("s"))
+before("clip-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclip:root x)", clips("s"))
+before("clip-unsigned", "(trunc (umin! x #high))", "(vnclipu:root x)", clips("u"))
+before("clip-to-unsigned", "(trunc (smin! (smax! x 0) #high))", "(vnclipu:root (smax x 0))", clips("u"))
+before("clip-to-unsigned-high-first", "(trunc (smax! (smin! x #high) 0))", "(vnclipu:root (smax x 0))", clips("u"))
+
+
+def takes_high_half(sign: str) -> Condition:
+    return lambda m: 2 * m.number("c") == 2 * m.type.bits <= m["x"].type.bits and fit_result(sign)(m)
+
+
+for sign in "su":
+    for shift in ("lshr", "ashr"):
+        pattern = f"(trunc ({shift}! (mul! x y) #c))"
+        before(f"{sign}mulh-by-{shift}", pattern, f"({sign}mulh (trunc:root x) (trunc:root y))", takes_high_half(sign))
+
+
+def may_fuse(m: Match) -> bool:
+    products = [value.defined_by(op.FMUL) for value in m.root.args]
+    return has_arithmetic(m.type, m.context) and all(not inst or inst.flags & CONTRACT for inst in products)
+
+
+before("contract-add", "(fadd.contract (fmul! x y) z)", "(fma.* x y z)", may_fuse)
+before("contract-sub", "(fsub.contract (fmul! x y) z)", "(fma.* x y (fneg z))", may_fuse)
+before("contract-sub-product", "(fsub.contract z (fmul! x y))", "(fma.* (fneg x) y z)", may_fuse)
+for name in ("fpext", "fptrunc"):
+    before(f"sign-of-{name}", f"(fcopysign x ({name} y:x))", "(fcopysign x y)", lambda m: not m["y"].type.is_bfloat)
+
+# Splats are resized as scalars, where that is free.
+after("trunc-of-splat", "(trunc (splat_vector x))", "(splat_vector:root (trunc:narrow x))", lambda m: halves(m, "x"))
+for sign, extension in (("s", "sext"), ("u", "zext")):
+    after(
+        f"{extension}-of-splat",
+        f"({extension} (splat_vector x))",
+        f"(splat_vector:root ({extension}:wide x))",
+        lambda m: m.type.bits == 2 * m["x"].type.bits <= m.context.xlen,
+    )
+
+
+def halves(m: Match, name: str) -> bool:
+    return m[name].type.bits == 2 * m.type.bits
+
+
+# Widening. It pays if the extensions go, which they do when every user can absorb them.
+ABSORBERS = (op.ADD, op.SUB, op.MUL, op.OR, op.SHL, op.FADD, op.FSUB, op.FMUL, op.FMA, op.FNEG)
+
+
+def goes(value: Value) -> bool:
+    return value.uses == 1 or is_uniform(value) or all(user.op in ABSORBERS or user.op in STEMS for user in value.users())
+
+
+def widens(signs: str, parts: int = 2) -> Condition:
+    return lambda m: fit_part(signs, parts)(m) and goes(m["x"]) and goes(m["y"])
+
+
+def widens_second(m: Match) -> bool:
+    source = m["y"]
+    return 2 * source.type.bits == m.type.bits and source.type.bits in ELEMENTS and not is_uniform(m["x"])
+
+
+X, Y = "(trunc:narrow x)", "(trunc:narrow y)"
+for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
+    for head, name in (("add", "add"), ("or.disjoint", "add"), ("sub", "sub"), ("mul", "mul")):
+        label, outer = f"vw{name}{u}" + ("-of-or" if head != name else ""), "sext" if name == "sub" else extension
+        after(f"{label}-early", f"({head} x y)", f"({outer}:x ({name} {X} {Y}))", widens(sign * 2, 4))
+        after(label, f"({head} x y)", f"(vw{name}{u}:x {X} {Y})", widens(sign * 2))
+after("vwmulsu", "(mul x y)", f"(vwmulsu:x {X} {Y})", widens("su"))
+
+
+for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
+    after(f"vwadd{u}-doubling", f"(shl ({extension}! x) 1)", f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
+for name in ("vwmul", "vwmulu", "vwmulsu"):
+    after(f"{name}-accumulated", f"(add ({name}! x y) z)", f"({name.replace('mul', 'macc')} x y z)")
+after("vmacc", "(add (mul! x y) z)", "(vmacc x y z)", lambda m: not is_uniform(m["z"]))
+after("vnmsac", "(sub z (mul! x y))", "(vnmsac x y z)", lambda m: not is_uniform(m["z"]))
+for u, extension in (("u", "zext"), ("", "sext")):
+    for name in ("add", "sub"):
+        after(f"vw{name}{u}-wide", f"({name} x ({extension}! y))", f"(vw{name}{u}_w x y)", widens_second)
+
+
+def narrow_float(m: Match, name: str) -> bool:
+    """Whether the float is exactly one of half its width, which can be had for nothing."""
+    value = m[name]
+    bits, inst = value.type.bits, value.inst
+    if inst is None or bits == 16 or not has_arithmetic(value.type.with_bits(bits // 2), m.context):
+        return False
+    if inst.op is op.FNEG or inst.op is op.SPLAT_VECTOR:
+        inst = inst.args[0].inst
+    if inst is None or inst.op is not op.FPEXT or inst.args[0].type.is_bfloat:
+        return False
+    return goes(value) and (inst.args[0].type.is_vector or inst.args[0].type.bits == bits // 2)
+
+
+def narrow_floats(m: Match) -> bool:
+    return narrow_float(m, "x") and narrow_float(m, "y")
+
+
+def is_half_as_wide(m: Match) -> bool:
+    return m["x"].type.element is m.type.element
+
+
+FX, FY = "(fptrunc:narrow x)", "(fptrunc:narrow y)"
+for name in ("add", "sub", "mul"):
+    after(f"vfw{name}", f"(f{name} x y)", f"(vfw{name}:x {FX} {FY})", narrow_floats)
+for name in ("add", "sub"):
+    after(f"vfw{name}-wide", f"(f{name} x y)", f"(vfw{name}_w x {FY})", lambda m: narrow_float(m, "y") and not is_uniform(m["x"]) and not is_uniform(m["y"]))
+after("vfwmacc", "(fma x y z)", f"(vfwmacc {FX} {FY} z)", narrow_floats)
+after("fptrunc-undoes-fpext", "(fptrunc (fpext x:root))", "x")
+after("fptrunc-shortens-fpext", "(fptrunc:32 (fpext x:16))", "(fpext:root x)")
+after("fptrunc-undoes-splat", "(fptrunc (splat_vector (fpext x)))", "(splat_vector:root x)", is_half_as_wide)
+after("fptrunc-of-fneg", "(fptrunc (fneg x))", "(fneg (fptrunc:root x))", lambda m: narrow_float(m, "x") and not m.type.is_bfloat)
+after("vfsgnjn", "(fcopysign x (fneg y))", "(vfsgnjn x y)", lambda m: has_arithmetic(m.type, m.context))
+
+
+def lacks_arithmetic(m: Match) -> bool:
+    return not has_arithmetic(m.type, m.context)
+
+
+after("fneg-of-bits", "(fneg x)", "(xor x sign_mask)", lacks_arithmetic)
+after("fabs-of-bits", "(fabs x)", "(and x signed_max)", lacks_arithmetic)
+after("copysign-of-bits", "(fcopysign x y)", "(xor x (and (xor x y) sign_mask))", lacks_arithmetic)
+
+
+# Narrowing shifts.
+def narrows(m: Match) -> bool:
+    """An amount that is too great gives poison, so its upper half does not matter."""
+    amount = m["y"].inst
+    is_free = is_uniform(m["y"]) or (amount is not None and amount.op in (op.SEXT, op.ZEXT))
+    return is_free and m.type.bits in ELEMENTS and m["x"].type.bits in ELEMENTS
+
+
+for name, shift in (("vnsrl", "lshr"), ("vnsra", "ashr")):
+    after(name, f"(trunc ({shift}! x y))", f"({name}:narrow x {Y})", lambda m: narrows(m) and halves(m, "x"))
+    after(f"{name}-first", f"(trunc ({shift}! x y))", f"(trunc:root ({name}:narrow x {Y}))", narrows)
+
+# Masks.
+after("not-of-not", "(xor:1 (xor x 1) 1)", "x")
+for name, inverted in (("and", "vmnand"), ("or", "vmnor"), ("xor", "vmxnor")):
+    after(inverted, f"(xor:1 ({name}! x y) 1)", f"({inverted} x y)")
+after("vmnor-of-nots", "(and:1 (xor x 1) (xor y 1))", "(vmnor x y)")
+after("vmandn", "(and:1 x (xor y 1))", "(vmandn x y)")
+after("vmorn", "(or:1 x (xor y 1))", "(vmorn x y)")
+after("vmxnor-of-not", "(xor:1 (xor! x 1) y)", "(vmxnor x y)")
+after("mask-inverted", "(xor:1 (icmp.?! x y) 1)", "(icmp.not x y)")
+after("mask-from-its-lanes", "(icmp.ne (select c #a 0) 0)", "c", lambda m: m.number("a") != 0)
+
+
+# Compares with a constant: only `le` and `gt` take an immediate, and `ge` takes no scalar at all.
+def binds_predecessor(m: Match) -> bool:
+    return m.bind("less", m.number("c") - 1)
+
+
+def is_short(m: Match) -> bool:
+    return m.number("c") != 0 and fits_signed(signed(m.number("c") - 1, m["c"].type.bits), 5) and binds_predecessor(m)
+
+
+after("compare-slt-immediate", "(icmp.slt x #c)", "(icmp.sle x #less)", is_short)
+after("compare-ult-immediate", "(icmp.ult x #c)", "(icmp.ule x #less)", is_short)
+after("compare-sge-constant", "(icmp.sge x #c)", "(icmp.sgt x #less)", lambda m: m.number("c") != 1 << m["c"].type.bits - 1 and binds_predecessor(m))
+after("compare-uge-constant", "(icmp.uge x #c)", "(icmp.ugt x #less)", lambda m: m.number("c") != 0 and binds_predecessor(m))
+after("add-small-negative", "(sub x #c)", "(add x #minus)", lambda m: m.bind("minus", -m.number("c")))
+
+
+# Selects. Only the lanes under the mask can come from a scalar, or from an instruction that then runs masked.
+def is_better_first(m: Match) -> bool:
+    first, second = m["x"], m["y"]
+    if is_uniform(first):
+        return False
+    source = second.inst
+    return is_uniform(second) or (source is not None and second.uses == 1 and first in source.args)
+
+
+after("select-under-not", "(select (xor:1 c 1) x y)", "(select c y x)")
+after("select-other-way", "(select (icmp.?! a b) x y)", "(select (icmp.not a b) y x)", is_better_first)
+for name in ("add", "sub", "or", "xor"):
+    after(f"{name}-under-mask", f"({name} x (select! c y 0))", f"(select c ({name} x y) x)", lambda m: not is_uniform(m["x"]))

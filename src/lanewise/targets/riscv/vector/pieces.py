@@ -1,0 +1,155 @@
+"""What the vector lowerings are built from: views, slides, lengths, parts of long vectors, and a place on the stack."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import NE
+from lanewise.ir.memory import Memory, StackSlot
+from lanewise.ir.types import S32, Type, scalar
+from lanewise.legalize.legalizer import Legalizer
+from lanewise.legalize.parts import split_lanes
+from lanewise.targets.riscv.subtarget import Subtarget
+from lanewise.targets.riscv.vector import opcodes as rv
+from lanewise.targets.riscv.vector.shapes import element_bits
+
+
+def subtarget_of(b: Legalizer) -> Subtarget:
+    subtarget = b.context
+    assert isinstance(subtarget, Subtarget)
+    return subtarget
+
+
+def word(b: Legalizer, number: Value | int) -> Value:
+    """An unsigned number, as wide as a register."""
+    type = subtarget_of(b).word
+    return b.constant(type, number) if isinstance(number, int) else b.resize(number, type.bits, op.ZEXT)
+
+
+def scaled(b: Legalizer, number: int, like: Type) -> Value:
+    """The number, times vscale if the type is scalable."""
+    return b.value(op.VSCALE, subtarget_of(b).word, [], number) if like.is_scalable and number else word(b, number)
+
+
+def whole(b: Builder) -> Value:
+    return b.constant(S32, op.WHOLE)
+
+
+def is_whole(length: Value, type: Type) -> bool:
+    return length.constant == op.WHOLE or (length.constant == type.lanes and not type.is_scalable)
+
+
+def lane_count(b: Legalizer, length: Value, type: Type) -> Value:
+    return scaled(b, type.lanes, type) if length.constant == op.WHOLE else word(b, length)
+
+
+def times(b: Builder, value: Value, factor: int) -> Value:
+    if factor > 0 and not factor & factor - 1:
+        return b.binary(op.SHL, value, factor.bit_length() - 1)
+    return b.binary(op.MUL, value, factor)
+
+
+def splat(b: Builder, type: Type, lane: Value) -> Value:
+    """An integer is cut or extended to the lanes' width."""
+    return b.value(op.SPLAT_VECTOR, type, [b.resize(lane, type.bits, op.ZEXT)])
+
+
+def numbers(b: Builder, type: Type, lanes: list[int]) -> Value:
+    """A constant vector. A lane that is negative, or not listed, is undefined."""
+    undefined = b.undef(type.element)
+    listed = [b.constant(type.element, lane) if lane >= 0 else undefined for lane in lanes]
+    return b.join(type, listed + [undefined] * (type.lanes - len(lanes)))
+
+
+def view(b: Builder, value: Value, type: Type) -> Value:
+    inner = value.inst
+    if value.type is type:
+        return value
+    if inner is not None and inner.op is rv.VIEW:
+        return view(b, inner.args[0], type)
+    if value.is_undefined():
+        return b.undef(type)
+    if inner is not None and value.type.element is type.element:
+        if value.constant is not None:
+            return b.constant(type, value.constant)
+        if inner.op is op.SPLAT_VECTOR:
+            return b.value(op.SPLAT_VECTOR, type, inner.args.copy())
+    return b.value(rv.VIEW, type, [value])
+
+
+def slide_down(b: Builder, value: Value, distance: Value) -> Value:
+    return value if distance.constant == 0 else b.value(rv.SLIDE_DOWN, value.type, [value, distance])
+
+
+def slide_up(b: Builder, base: Value, value: Value, distance: Value, length: Value) -> Value:
+    if distance.constant != 0:
+        return b.value(rv.SLIDE_UP, base.type, [base, value, distance, length])
+    if base.is_undefined() or length.constant == op.WHOLE:
+        return value
+    return b.value(op.VP_MERGE, base.type, [value, base, b.all_active(base.type)[0], length])
+
+
+def subvector(b: Builder, value: Value, first: int, lanes: int) -> Value:
+    return b.value(op.EXTRACT_SUBVECTOR, value.type.with_lanes(lanes), [value], first)
+
+
+def parts_of(b: Builder, value: Value, lanes: int) -> list[Value]:
+    return split_lanes(b, value, value.type.with_lanes(lanes)) if value.type.lanes > lanes else [value]
+
+
+def part_lengths(b: Legalizer, length: Value, type: Type, lanes: int) -> list[Value]:
+    """How much of the length falls to each part of that many lanes."""
+    count = -(-type.lanes // lanes)
+    if count == 1 or is_whole(length, type):
+        return [length if count == 1 else whole(b)] * count
+    rest, most, lengths = word(b, length), scaled(b, lanes, type), []
+    for _ in range(count - 1):
+        lengths.append(b.binary(op.UMIN, rest, most))
+        rest = b.binary(op.SUB, rest, lengths[-1])
+    return [*lengths, rest]
+
+
+def in_wider_lanes(b: Legalizer, inst: Inst) -> list[Value]:
+    """Move the lanes of a mask, or of an odd width, in whole elements."""
+    old = inst.args[0].type if inst.args else inst.defs[0].type
+    bits = element_bits(old)
+    moved = 1 if inst.op is op.EXTRACT_VECTOR_ELT or inst.op is op.VP_REVERSE else len(inst.args)
+    if inst.op in (op.INSERT_VECTOR_ELT, op.VP_SPLICE, op.VP_MERGE):
+        moved = 2
+    extension = op.ZEXT if old.bits == 1 else op.ANYEXT
+    args = inst.args.copy()
+    for index in range(moved):
+        if inst.op is not op.VECTOR_COMPRESS or index != 1:
+            value = args[index]
+            args[index] = b.undef(value.type.with_bits(bits)) if value.is_undefined() else b.resize(value, bits, extension)
+    results = b.again(inst, [value.type.with_bits(bits) for value in inst.defs], args)
+    return [b.icmp(NE, each, 0) if old.bits == 1 and each.type.is_vector else b.resize(each, old.bits) for each in results]
+
+
+class Scratch:
+    """Stack space for a vector, through which lanes can be moved in any way."""
+
+    def __init__(self, b: Legalizer, type: Type) -> None:
+        self.b = b
+        self.lane_bytes = type.bits // 8
+        slot = StackSlot(type.lanes * self.lane_bytes, min(self.lane_bytes, 16), type.is_scalable)
+        b.function.slots.append(slot)
+        self.start = b.value(op.FRAME_INDEX, subtarget_of(b).pointer, [], 0, slot)
+
+    def at(self, lane: Value | int) -> Value:
+        return self.b.binary(op.PTR_ADD, self.start, times(self.b, word(self.b, lane), self.lane_bytes))
+
+    def memory(self, type: Type) -> Memory:
+        return Memory(type, min(self.lane_bytes, 16))
+
+    def store(self, value: Value, lane: Value | int = 0) -> None:
+        self.b.store(value, self.at(lane), self.memory(value.type))
+
+    def load(self, type: Type, lane: Value | int = 0) -> Value:
+        return self.b.load(type, self.at(lane), self.memory(type))
+
+
+def integers(type: Type) -> Type:
+    """The same shape, with lanes that are neither pointers nor bfloats."""
+    return type.with_element(scalar(type.bits))

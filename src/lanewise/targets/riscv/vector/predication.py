@@ -1,0 +1,92 @@
+"""Lower what is left of predication: merges and limits that are too long or of masks, lane masks, and lengths."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import NE, ULT
+from lanewise.ir.types import Type
+from lanewise.legalize.legalizer import Legalizer
+from lanewise.legalize.parts import joined_lanes
+from lanewise.support.integers import is_power_of_two
+from lanewise.targets.riscv.vector.pieces import (
+    is_whole,
+    part_lengths,
+    parts_of,
+    scaled,
+    splat,
+    subtarget_of,
+    word,
+)
+from lanewise.targets.riscv.vector.shapes import is_too_long, most_lanes
+
+
+def trivial_merge(b: Legalizer, inst: Inst) -> list[Value] | None:
+    active, other, mask, length = inst.args
+    if length.constant == 0 or mask.constant == 0:
+        return [other]
+    return [b.select(mask, active, other)] if is_whole(length, active.type) else None
+
+
+def split_predicated(b: Legalizer, inst: Inst) -> list[Value]:
+    """A limit may always be dropped, and is unless dividing its length among the parts is free."""
+    type, length = inst.defs[0].type, inst.args[-1]
+    if inst.op is op.VP_LIMIT and (length.constant is None or type.is_scalable):
+        return [inst.args[0]]
+    lanes = most_lanes(type, subtarget_of(b))
+    columns = [parts_of(b, value, lanes) for value in inst.args[:-1]]
+    parts = []
+    for index, share in enumerate(part_lengths(b, length, type, lanes)):
+        parts += b.again(inst, [columns[0][index].type], [*[column[index] for column in columns], share])
+    return [joined_lanes(b, type, parts)]
+
+
+def trivial_limit(b: Legalizer, inst: Inst) -> list[Value] | None:
+    source, length = inst.args[0], inst.args[2]
+    if length.constant == 0 or inst.args[1].constant == 0:
+        return [b.poison(source.type)]
+    return [source] if source.type.bits > subtarget_of(b).elen or is_whole(length, source.type) else None
+
+
+def merge_by_select(b: Legalizer, inst: Inst) -> list[Value]:
+    """For lanes that no merge instruction takes: find the active ones by merging bytes."""
+    type = inst.defs[0].type.with_bits(8)
+    active = b.value(op.VP_MERGE, type, [b.constant(type, 1), b.constant(type, 0), *inst.args[2:]])
+    return [b.select(b.icmp(NE, active, 0), inst.args[0], inst.args[1])]
+
+
+def active_lane_mask(b: Legalizer, inst: Inst) -> list[Value]:
+    """The lanes below count - base, numbered in the narrowest type that can."""
+    subtarget, mask = subtarget_of(b), inst.defs[0].type
+    most = mask.lanes * (subtarget.max_vlen // 64 if mask.is_scalable else 1)
+    bits = 8 if most < 1 << 8 else 16 if most < 1 << 16 else 32
+    remaining = b.binary(op.USUBSAT, inst.args[1], inst.args[0])
+    own = mask.with_bits(remaining.type.bits)
+    if own.bits > bits and (own.bits > subtarget.xlen or is_too_long(own, subtarget)):
+        remaining = b.binary(op.UMIN, remaining, most)
+    else:
+        bits = max(bits, own.bits)
+    type = mask.with_bits(bits)
+    return [b.icmp(ULT, b.value(op.STEP_VECTOR, type, []), splat(b, type, remaining))]
+
+
+def vector_length(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """Declines where `vsetvli` computes it."""
+    subtarget, shape, count = subtarget_of(b), inst.info, inst.args[0]
+    assert isinstance(shape, Type)
+    is_group = shape.is_scalable and is_power_of_two(shape.lanes) and 64 <= shape.lanes * subtarget.elen
+    if is_group and not is_too_long(shape, subtarget) and count.type.bits <= subtarget.xlen:
+        return None
+    most = scaled(b, shape.lanes, shape)
+    count = word(b, count) if count.type.bits < subtarget.xlen else count
+    return [b.resize(b.binary(op.UMIN, count, b.resize(most, count.type.bits, op.ZEXT)), inst.defs[0].type.bits, op.ZEXT)]
+
+
+def long_step_vector(b: Legalizer, inst: Inst) -> list[Value]:
+    type = inst.defs[0].type
+    lanes = most_lanes(type, subtarget_of(b))
+    parts = []
+    for first in range(0, type.lanes, lanes):
+        shape = type.with_lanes(min(lanes, type.lanes - first))
+        parts.append(b.binary(op.ADD, b.value(op.STEP_VECTOR, shape, []), splat(b, shape, scaled(b, first, type))))
+    return [joined_lanes(b, type, parts)]
