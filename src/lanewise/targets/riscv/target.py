@@ -109,11 +109,14 @@ class RiscV(Target):
 
 def _combine(function: Function) -> None:
     machine = machine_of(function)
-    combine(function, [GENERIC], machine.subtarget)
+    machine.has_vectors = _has_vectors(function)
+    if machine.has_vectors:
+        vector.combine_vectors(function, machine.subtarget)
+    else:
+        combine(function, [GENERIC], machine.subtarget)
     if len(function.blocks) > 1:
         simplify_control_flow(function)
         lower_switches(function)
-    machine.has_vectors = _has_vectors(function)
     if machine.has_vectors and find_strides(function):
         combine(function, [GENERIC], machine.subtarget)
     if len(function.blocks) > 1:
@@ -150,13 +153,13 @@ def _select(function: Function) -> None:
         vector.after_legalizer(function, machine.subtarget)
     select_function(function)
     if machine.has_vectors:
-        vector.after_selection(function)
+        vector.after_selection(function, machine.subtarget)
 
 
 def _insert_vsetvli(function: Function) -> None:
     machine = machine_of(function)
     if machine.has_vectors:
-        vector.after_allocation(function, machine.subtarget)
+        vector.after_allocation(function)
 
 
 _PASSES: Final = [

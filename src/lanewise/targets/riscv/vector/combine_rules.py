@@ -13,8 +13,7 @@ from lanewise.ir.code import Value
 from lanewise.ir.flags import CONTRACT
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
-from lanewise.support.floats import float_bits, float_value
-from lanewise.support.integers import fits_signed, is_power_of_two, ones, signed
+from lanewise.support.integers import fits_signed, ones, signed
 from lanewise.targets.riscv.vector.opcodes import STEMS, find_opcode
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
@@ -69,7 +68,9 @@ for sign, stem, shifts in (("u", "vaaddu", ("lshr",)), ("s", "vaadd", ("lshr", "
     for shift in shifts:
         for kind, total in (("up", "(add (add x y) 1)"), ("up", "(add (add x 1) y)"), ("down", "(add x y)")):
             name = f"{stem}-{kind}-by-{shift}" + ("-first" if "x 1" in total else "")
-            before(name, f"(trunc ({shift} {total} 1))", f"({stem}_{kind} (trunc:root x) (trunc:root y))", fit_result(sign))
+            before(
+                name, f"(trunc ({shift} {total} 1))", f"({stem}_{kind} (trunc:root x) (trunc:root y))", fit_result(sign)
+            )
     narrow = f"(zext:x (abd{sign} (trunc:narrow x) (trunc:narrow y)))"
     before(f"abd{sign}-of-extensions", "(abs (sub! x y))", narrow, fit_part(sign * 2))
     before(f"abd{sign}-narrower", f"(abd{sign} x y)", narrow, fit_part(sign * 2))
@@ -135,7 +136,9 @@ ABSORBERS = (op.ADD, op.SUB, op.MUL, op.OR, op.SHL, op.FADD, op.FSUB, op.FMUL, o
 
 
 def goes(value: Value) -> bool:
-    return value.uses == 1 or is_uniform(value) or all(user.op in ABSORBERS or user.op in STEMS for user in value.users())
+    return (
+        value.uses == 1 or is_uniform(value) or all(user.op in ABSORBERS or user.op in STEMS for user in value.users())
+    )
 
 
 def widens(signs: str, parts: int = 2) -> Condition:
@@ -157,7 +160,12 @@ after("vwmulsu", "(mul x y)", f"(vwmulsu:x {X} {Y})", widens("su"))
 
 
 for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
-    after(f"vwadd{u}-doubling", f"(shl ({extension}! x) 1)", f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
+    after(
+        f"vwadd{u}-doubling",
+        f"(shl ({extension}! x) 1)",
+        f"(vwadd{u}:root x x)",
+        lambda m: 2 * m["x"].type.bits == m.type.bits,
+    )
 for name in ("vwmul", "vwmulu", "vwmulsu"):
     after(f"{name}-accumulated", f"(add ({name}! x y) z)", f"({name.replace('mul', 'macc')} x y z)")
 after("vmacc", "(add (mul! x y) z)", "(vmacc x y z)", lambda m: not is_uniform(m["z"]))
@@ -192,12 +200,22 @@ FX, FY = "(fptrunc:narrow x)", "(fptrunc:narrow y)"
 for name in ("add", "sub", "mul"):
     after(f"vfw{name}", f"(f{name} x y)", f"(vfw{name}:x {FX} {FY})", narrow_floats)
 for name in ("add", "sub"):
-    after(f"vfw{name}-wide", f"(f{name} x y)", f"(vfw{name}_w x {FY})", lambda m: narrow_float(m, "y") and not is_uniform(m["x"]) and not is_uniform(m["y"]))
+    after(
+        f"vfw{name}-wide",
+        f"(f{name} x y)",
+        f"(vfw{name}_w x {FY})",
+        lambda m: narrow_float(m, "y") and not is_uniform(m["x"]) and not is_uniform(m["y"]),
+    )
 after("vfwmacc", "(fma x y z)", f"(vfwmacc {FX} {FY} z)", narrow_floats)
 after("fptrunc-undoes-fpext", "(fptrunc (fpext x:root))", "x")
 after("fptrunc-shortens-fpext", "(fptrunc:32 (fpext x:16))", "(fpext:root x)")
 after("fptrunc-undoes-splat", "(fptrunc (splat_vector (fpext x)))", "(splat_vector:root x)", is_half_as_wide)
-after("fptrunc-of-fneg", "(fptrunc (fneg x))", "(fneg (fptrunc:root x))", lambda m: narrow_float(m, "x") and not m.type.is_bfloat)
+after(
+    "fptrunc-of-fneg",
+    "(fptrunc (fneg x))",
+    "(fneg (fptrunc:root x))",
+    lambda m: narrow_float(m, "x") and not m.type.is_bfloat,
+)
 after("vfsgnjn", "(fcopysign x (fneg y))", "(vfsgnjn x y)", lambda m: has_arithmetic(m.type, m.context))
 
 
@@ -245,8 +263,18 @@ def is_short(m: Match) -> bool:
 
 after("compare-slt-immediate", "(icmp.slt x #c)", "(icmp.sle x #less)", is_short)
 after("compare-ult-immediate", "(icmp.ult x #c)", "(icmp.ule x #less)", is_short)
-after("compare-sge-constant", "(icmp.sge x #c)", "(icmp.sgt x #less)", lambda m: m.number("c") != 1 << m["c"].type.bits - 1 and binds_predecessor(m))
-after("compare-uge-constant", "(icmp.uge x #c)", "(icmp.ugt x #less)", lambda m: m.number("c") != 0 and binds_predecessor(m))
+after(
+    "compare-sge-constant",
+    "(icmp.sge x #c)",
+    "(icmp.sgt x #less)",
+    lambda m: m.number("c") != 1 << m["c"].type.bits - 1 and binds_predecessor(m),
+)
+after(
+    "compare-uge-constant",
+    "(icmp.uge x #c)",
+    "(icmp.ugt x #less)",
+    lambda m: m.number("c") != 0 and binds_predecessor(m),
+)
 after("add-small-negative", "(sub x #c)", "(add x #minus)", lambda m: m.bind("minus", -m.number("c")))
 
 
@@ -262,4 +290,9 @@ def is_better_first(m: Match) -> bool:
 after("select-under-not", "(select (xor:1 c 1) x y)", "(select c y x)")
 after("select-other-way", "(select (icmp.?! a b) x y)", "(select (icmp.not a b) y x)", is_better_first)
 for name in ("add", "sub", "or", "xor"):
-    after(f"{name}-under-mask", f"({name} x (select! c y 0))", f"(select c ({name} x y) x)", lambda m: not is_uniform(m["x"]))
+    after(
+        f"{name}-under-mask",
+        f"({name} x (select! c y 0))",
+        f"(select c ({name} x y) x)",
+        lambda m: not is_uniform(m["x"]),
+    )

@@ -6,7 +6,8 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, NE, ULT
 from lanewise.ir.types import Type, scalar, vector
-from lanewise.legalize.legalizer import Legalizer, Loop
+from lanewise.legalize.control import Loop
+from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed, is_power_of_two, next_power_of_two, ones, signed

@@ -16,7 +16,7 @@ from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.shapes import has_arithmetic, has_odd_lanes, is_too_long, most_lanes
 
-SHEET = Sheet(lambda query: query.has_vector or query.opcode is op.VECTOR_LENGTH)
+VECTOR_SHEET = Sheet(lambda query: query.has_vector or query.opcode is op.VECTOR_LENGTH)
 
 
 def lazily(module: str, name: str) -> Any:
@@ -102,55 +102,61 @@ def on_floats(lines: Lines, subtarget: Subtarget, index: int = 0) -> Lines:
 
 
 # Lane by lane.
-@SHEET.of(op.CONSTANT, op.IMPLICIT_DEF, op.COPY)
+@VECTOR_SHEET.of(op.CONSTANT, op.IMPLICIT_DEF, op.COPY)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.legal()
 
 
-@SHEET.of(op.AND, op.OR, op.XOR, op.FREEZE, op.PHI, op.PTR_ADD, op.PTRMASK, op.ADDRSPACE_CAST, op.PTRTOINT, op.INTTOPTR)
+@VECTOR_SHEET.of(
+    op.AND, op.OR, op.XOR, op.FREEZE, op.PHI, op.PTR_ADD, op.PTRMASK, op.ADDRSPACE_CAST, op.PTRTOINT, op.INTTOPTR
+)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).widen_to_power_of_two(0, 8, is_odd())
     lines.legal(lambda query: all(type.bits == query.type.bits for type in query.types))
 
 
-@SHEET.of(*[opcode for opcode in rv.OPCODES.values() if opcode.traits & op.LANEWISE])
+@VECTOR_SHEET.of(*[opcode for opcode in rv.OPCODES.values() if opcode.traits & op.LANEWISE])
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).legal()
 
 
-@SHEET.of(
+@VECTOR_SHEET.of(
     op.ADD, op.SUB, op.MUL, op.SMULH, op.UMULH, op.SDIV, op.UDIV, op.SREM, op.UREM, op.SMIN, op.SMAX, op.UMIN, op.UMAX,
     op.SADDSAT, op.UADDSAT, op.SSUBSAT, op.USUBSAT,
 )  # fmt: skip
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lacks_high_half = not subtarget.has("v")
     on_elements(lines, subtarget)
-    lines.lower(lambda query: lacks_high_half and query.opcode in (op.SMULH, op.UMULH) and query.type.bits == 64).legal()
+    lines.lower(
+        lambda query: lacks_high_half and query.opcode in (op.SMULH, op.UMULH) and query.type.bits == 64
+    ).legal()
 
 
-@SHEET.of(op.SHL, op.LSHR, op.ASHR)
+@VECTOR_SHEET.of(op.SHL, op.LSHR, op.ASHR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
-    on_elements(lines, subtarget).custom(lowering("integers", "match_amount"), lambda q: q.types[1] is not q.type).legal()
+    on_elements(lines, subtarget).custom(
+        lowering("integers", "match_amount"), lambda q: q.types[1] is not q.type
+    ).legal()
 
 
-@SHEET.of(op.ABS, op.ABDS, op.ABDU, op.SADDO, op.SSUBO)
+@VECTOR_SHEET.of(op.ABS, op.ABDS, op.ABDU, op.SADDO, op.SSUBO)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     on_elements(lines, subtarget).custom(by_rule)
 
 
-@SHEET.of(op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF)
+@VECTOR_SHEET.of(op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).custom(lowering("integers", "count_in_wider_lanes"), is_packed(1)).custom(by_rule)
     has_room = lambda query: query.type.bits == 8 and not is_too_long(query.type.with_bits(32), subtarget)  # noqa: E731
     lines.custom(lowering("integers", "count_in_wider_lanes"), subtarget.has("zve32f") and has_room)
 
 
-@SHEET.of(op.BSWAP)
+@VECTOR_SHEET.of(op.BSWAP)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     on_elements(lines, subtarget).custom(lowering("integers", "swap_bytes"))
 
 
-@SHEET.of(
+@VECTOR_SHEET.of(
     op.CTPOP, op.BITREVERSE, op.FSHL, op.FSHR, op.ROTL, op.ROTR, op.SSHLSAT, op.USHLSAT, op.UADDO, op.USUBO, op.SMULO,
     op.UMULO, op.SEXT_INREG, op.ASSERT_SEXT, op.ASSERT_ZEXT, op.SCMP, op.UCMP, op.SDIVREM, op.UDIVREM,
 )  # fmt: skip
@@ -159,24 +165,24 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("integers", "count_in_wider_lanes"), lambda q: q.opcode is op.CTPOP and is_packed()(q))
 
 
-@SHEET.of(op.ICMP)
+@VECTOR_SHEET.of(op.ICMP)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     on_elements(lines, subtarget, 1).legal()
 
 
-@SHEET.of(op.SELECT)
+@VECTOR_SHEET.of(op.SELECT)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).custom(lowering("elements", "select_by_scalar"), lambda q: not q.types[1].is_vector)
     lines.custom(by_rule, is_mask()).widen_to_power_of_two(0, 8, is_odd()).legal()
 
 
-@SHEET.of(op.TRUNC, op.ANYEXT, op.SEXT, op.ZEXT)
+@VECTOR_SHEET.of(op.TRUNC, op.ANYEXT, op.SEXT, op.ZEXT)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).custom(by_rule, lambda query: is_mask(0)(query) or is_mask(1)(query))
     lines.custom(lowering("integers", "extend_odd"), lambda q: q.opcode in (op.SEXT, op.ZEXT) and is_odd(1)(q)).legal()
 
 
-@SHEET.of(
+@VECTOR_SHEET.of(
     op.FADD, op.FSUB, op.FMUL, op.FDIV, op.FMA, op.FSQRT, op.FMINNUM, op.FMAXNUM, op.FMINIMUMNUM, op.FMAXIMUMNUM,
     op.FCANONICALIZE,
 )  # fmt: skip
@@ -184,7 +190,7 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     on_floats(lines, subtarget).legal()
 
 
-@SHEET.of(
+@VECTOR_SHEET.of(
     op.FMULADD, op.FMINIMUM, op.FMAXIMUM, op.FFLOOR, op.FCEIL, op.FRINT, op.FNEARBYINT, op.INTRINSIC_TRUNC,
     op.INTRINSIC_ROUND, op.INTRINSIC_ROUNDEVEN,
 )  # fmt: skip
@@ -192,44 +198,44 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     on_floats(lines, subtarget).custom(by_rule)
 
 
-@SHEET.of(op.FNEG, op.FABS, op.FCOPYSIGN)
+@VECTOR_SHEET.of(op.FNEG, op.FABS, op.FCOPYSIGN)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     """Without arithmetic they become bit operations after the legalizer, once multiply-adds have had their pick."""
     fitted(lines, subtarget).custom(by_rule, lambda query: query.types[-1] is not query.type).legal()
 
 
-@SHEET.of(op.FCMP)
+@VECTOR_SHEET.of(op.FCMP)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     compares = lazily("select_lanes", "FLOAT_COMPARES")
     on_floats(lines, subtarget, 1).check(lambda inst: inst.imm in compares).custom(by_rule)
 
 
-@SHEET.of(op.IS_FPCLASS)
+@VECTOR_SHEET.of(op.IS_FPCLASS)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).lower(lacks_arithmetic(subtarget, 1)).custom(lowering("floats", "classify"))
 
 
-@SHEET.of(op.FPEXT, op.FPTRUNC)
+@VECTOR_SHEET.of(op.FPEXT, op.FPTRUNC)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     to_scalars(lines, lambda query: not all(converts(type, subtarget) for type in query.types))
     fitted(lines, subtarget).custom(by_rule, lambda query: query.types[1].bits > 2 * query.type.bits).legal()
 
 
-@SHEET.of(op.FPTOSI, op.FPTOUI, op.FPTOSI_SAT, op.FPTOUI_SAT, op.INTRINSIC_LRINT, op.LROUND)
+@VECTOR_SHEET.of(op.FPTOSI, op.FPTOUI, op.FPTOSI_SAT, op.FPTOUI_SAT, op.INTRINSIC_LRINT, op.LROUND)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     is_saturating = lambda query: query.opcode in (op.FPTOSI_SAT, op.FPTOUI_SAT)  # noqa: E731
     on_floats(lines, subtarget, 1).custom(by_rule, lambda query: is_mask()(query) and not is_saturating(query))
     lines.custom(lowering("floats", "to_integer")).custom(by_rule, is_saturating).legal()
 
 
-@SHEET.of(op.SITOFP, op.UITOFP)
+@VECTOR_SHEET.of(op.SITOFP, op.UITOFP)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     to_scalars(lines, lambda query: not converts(query.type, subtarget))
     fitted(lines, subtarget).custom(by_rule, lambda query: is_mask(1)(query) or query.type.is_bfloat)
     lines.custom(lowering("floats", "from_integer")).legal()
 
 
-@SHEET.of(
+@VECTOR_SHEET.of(
     op.FREM, op.FLDEXP, op.FFREXP, op.FPOW, op.FPOWI, op.FEXP, op.FEXP2, op.FEXP10, op.FLOG, op.FLOG2, op.FLOG10,
     op.FSIN, op.FCOS, op.FTAN, op.FASIN, op.FACOS, op.FATAN, op.FATAN2, op.FSINH, op.FCOSH, op.FTANH,
 )  # fmt: skip
@@ -238,35 +244,35 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 
 # Predication.
-@SHEET.of(op.VP_LIMIT)
+@VECTOR_SHEET.of(op.VP_LIMIT)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("predication", "trivial_limit"))
     lines.custom(lowering("predication", "split_predicated"), is_long(subtarget)).legal()
 
 
-@SHEET.of(op.VP_MERGE)
+@VECTOR_SHEET.of(op.VP_MERGE)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("predication", "trivial_merge"))
     lines.custom(lowering("predication", "merge_by_select"), lambda q: is_mask()(q) or is_wide(subtarget)(q))
     lines.custom(lowering("predication", "split_predicated"), is_long(subtarget)).legal()
 
 
-@SHEET.of(op.ACTIVE_LANE_MASK)
+@VECTOR_SHEET.of(op.ACTIVE_LANE_MASK)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("predication", "active_lane_mask"))
 
 
-@SHEET.of(op.VECTOR_LENGTH)
+@VECTOR_SHEET.of(op.VECTOR_LENGTH)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("predication", "vector_length")).legal()
 
 
-@SHEET.of(op.VP_REDUCE)
+@VECTOR_SHEET.of(op.VP_REDUCE)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("reductions", "reduce"))
 
 
-@SHEET.of(op.VP_FIRST)
+@VECTOR_SHEET.of(op.VP_FIRST)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("reductions", "first_set"))
 
@@ -280,57 +286,59 @@ def moving(lines: Lines, subtarget: Subtarget) -> Lines:
     return lines.unsupported(is_wide(subtarget)).custom(lowering("pieces", "in_wider_lanes"), is_packed())
 
 
-@SHEET.of(op.SPLAT_VECTOR)
+@VECTOR_SHEET.of(op.SPLAT_VECTOR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     fitted(lines, subtarget).custom(lowering("elements", "splat_bit"), is_mask())
     lines.custom(lowering("pieces", "in_wider_lanes"), is_odd()).legal()
 
 
-@SHEET.of(op.STEP_VECTOR)
+@VECTOR_SHEET.of(op.STEP_VECTOR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.unsupported(is_wide(subtarget)).custom(lowering("predication", "long_step_vector"), is_long(subtarget))
     lines.legal(lambda query: query.type.bits > 1)
 
 
-@SHEET.of(op.BUILD_VECTOR)
+@VECTOR_SHEET.of(op.BUILD_VECTOR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.legal(is_wide(subtarget)).fewer_lanes(0, lambda query: most_lanes(query.type, subtarget))
     lines.custom(lowering("elements", "build_vector")).legal()
 
 
-@SHEET.of(op.EXTRACT_VECTOR_ELT, op.INSERT_VECTOR_ELT)
+@VECTOR_SHEET.of(op.EXTRACT_VECTOR_ELT, op.INSERT_VECTOR_ELT)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("elements", "element_of_wide"), is_wide(subtarget)).unsupported(is_wide(subtarget))
     lines.custom(lowering("elements", "extract_element"), lambda query: query.opcode is op.EXTRACT_VECTOR_ELT)
     lines.custom(lowering("elements", "insert_element"))
 
 
-@SHEET.of(op.BITCAST)
+@VECTOR_SHEET.of(op.BITCAST)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("subvectors", "bitcast")).unsupported()
 
 
-@SHEET.of(op.CONCAT_VECTORS)
+@VECTOR_SHEET.of(op.CONCAT_VECTORS)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.legal(is_virtual(subtarget)).custom(lowering("subvectors", "concatenate"))
 
 
-@SHEET.of(op.UNMERGE_VALUES)
+@VECTOR_SHEET.of(op.UNMERGE_VALUES)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.legal(is_virtual(subtarget)).custom(lowering("subvectors", "unmerge"))
 
 
-@SHEET.of(op.EXTRACT_SUBVECTOR, op.INSERT_SUBVECTOR)
+@VECTOR_SHEET.of(op.EXTRACT_SUBVECTOR, op.INSERT_SUBVECTOR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     def is_mixed_and_long(query: Query) -> bool:
-        return query.type.is_scalable != query.types[1].is_scalable and any(is_too_long(t, subtarget) for t in query.types)
+        return query.type.is_scalable != query.types[1].is_scalable and any(
+            is_too_long(t, subtarget) for t in query.types
+        )
 
     lines.custom(lowering("subvectors", "mix_long"), is_mixed_and_long).legal(is_virtual(subtarget))
     lines.custom(lowering("subvectors", "extract"), lambda query: query.opcode is op.EXTRACT_SUBVECTOR)
     lines.custom(lowering("subvectors", "insert"))
 
 
-@SHEET.of(op.SHUFFLE_VECTOR)
+@VECTOR_SHEET.of(op.SHUFFLE_VECTOR)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("pieces", "in_wider_lanes"), lambda q: is_packed()(q) and not is_wide(subtarget)(q))
     lines.custom(lowering("shuffles", "shuffle"))
@@ -339,16 +347,18 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 for opcode, name in (
     (op.VP_REVERSE, "reverse"), (op.VP_SPLICE, "splice"), (op.INTERLEAVE, "interleave"), (op.DEINTERLEAVE, "deinterleave")
 ):  # fmt: skip
-    SHEET.of(opcode)(lambda lines, subtarget, name=name: moving(lines, subtarget).custom(lowering("permutations", name)))  # type: ignore[misc]
+    VECTOR_SHEET.of(opcode)(
+        lambda lines, subtarget, name=name: moving(lines, subtarget).custom(lowering("permutations", name))
+    )  # type: ignore[misc]
 
 
-@SHEET.of(op.VECTOR_COMPRESS)
+@VECTOR_SHEET.of(op.VECTOR_COMPRESS)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     moving(lines, subtarget).custom(lowering("permutations", "compress_long"), is_long(subtarget)).legal()
 
 
 # Memory.
-@SHEET.of(op.LOAD, op.STORE)
+@VECTOR_SHEET.of(op.LOAD, op.STORE)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     def has_spare_bits(query: Query) -> bool:
         return query.opcode is op.STORE and is_fixed(query) and query.type.lanes % 8 != 0
@@ -360,16 +370,16 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("accesses", "store_padded_mask"), has_spare_bits).legal()
 
 
-@SHEET.of(op.VP_LOAD, op.VP_STORE, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE, op.VP_GATHER, op.VP_SCATTER)
+@VECTOR_SHEET.of(op.VP_LOAD, op.VP_STORE, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE, op.VP_GATHER, op.VP_SCATTER)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.unsupported(is_wide(subtarget)).unsupported(is_packed()).custom(lowering("accesses", "unify"))
 
 
-@SHEET.of(op.EXPAND_LOAD, op.COMPRESS_STORE)
+@VECTOR_SHEET.of(op.EXPAND_LOAD, op.COMPRESS_STORE)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.unsupported(is_wide(subtarget)).unsupported(is_packed()).custom(lowering("accesses", "packed"))
 
 
-@SHEET.of(rv.LOAD, rv.STORE)
+@VECTOR_SHEET.of(rv.LOAD, rv.STORE)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("accesses", "fit")).legal()

@@ -122,9 +122,13 @@ def in_wider_lanes(b: Legalizer, inst: Inst) -> list[Value]:
     for index in range(moved):
         if inst.op is not op.VECTOR_COMPRESS or index != 1:
             value = args[index]
-            args[index] = b.undef(value.type.with_bits(bits)) if value.is_undefined() else b.resize(value, bits, extension)
+            args[index] = (
+                b.undef(value.type.with_bits(bits)) if value.is_undefined() else b.resize(value, bits, extension)
+            )
     results = b.again(inst, [value.type.with_bits(bits) for value in inst.defs], args)
-    return [b.icmp(NE, each, 0) if old.bits == 1 and each.type.is_vector else b.resize(each, old.bits) for each in results]
+    return [
+        b.icmp(NE, each, 0) if old.bits == 1 and each.type.is_vector else b.resize(each, old.bits) for each in results
+    ]
 
 
 class Scratch:

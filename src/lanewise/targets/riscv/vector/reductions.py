@@ -7,7 +7,8 @@ from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, FLOAT_PREDICATES, NE, NNAN, REASSOC, ULT
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type, vector
-from lanewise.legalize.legalizer import Legalizer, Loop
+from lanewise.legalize.control import Loop
+from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity

@@ -150,7 +150,9 @@ def _moved(b: Legalizer, type: Type, group: list[Pick], picks: list[Pick]) -> Va
         chosen = set(lanes)
         mask = numbers(b, type.with_bits(1), [int(lane in chosen) for lane in range(type.lanes)])
         return b.value(op.VECTOR_COMPRESS, type, [source, mask, b.undef(type)])
-    index_type = type.with_bits(16 if (is_large and type.bits > 16) or (type.bits == 8 and type.lanes > 256) else type.bits)
+    index_type = type.with_bits(
+        16 if (is_large and type.bits > 16) or (type.bits == 8 and type.lanes > 256) else type.bits
+    )
     if is_too_long(index_type, subtarget_of(b)):
         return _from_scalars(b, type, group)
     indices = [-1] * type.lanes

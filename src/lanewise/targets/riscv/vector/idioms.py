@@ -1,0 +1,123 @@
+"""Recognize, before anything is split, what the source spells with several instructions."""
+
+from __future__ import annotations
+
+from lanewise.analysis.known_bits import active_bits
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Inst, Value
+from lanewise.ir.edit import erase_if_dead
+from lanewise.ir.types import scalar
+from lanewise.rewrite.simplify import Simplifier
+from lanewise.support.hints import Final
+from lanewise.support.integers import next_power_of_two, signed
+from lanewise.targets.riscv.subtarget import Subtarget
+from lanewise.targets.riscv.vector import opcodes as rv
+from lanewise.targets.riscv.vector.emitter import constant_lanes
+from lanewise.targets.riscv.vector.shapes import has_odd_lanes
+
+LEAVES: Final = (op.RETURN, op.CALL, op.PHI)
+
+
+def drop_inner_limits(function: Function) -> None:
+    """Inactive lanes are poison and no vector instruction traps, so a G_VP_LIMIT only says what need not be computed.
+
+    Where another vector operation reads the result, that one's length is carried back instead, and rules see through.
+    """
+    for inst in function.insts():
+        if inst.op is op.VP_LIMIT and inst.args[1].constant != 0 and inst.args[2].constant != 0:
+            for user in inst.defs[0].users():
+                if user.op not in LEAVES and not (user.op is op.BITCAST and _only_leaves(user.defs[0])):
+                    inst.replace_with([inst.args[0]])
+                    break
+
+
+def _only_leaves(value: Value) -> bool:
+    return all([user.op in LEAVES for user in value.users()])
+
+
+def find_idioms(function: Function, subtarget: Subtarget) -> None:
+    builder = Simplifier(function)
+    for inst in reversed(function.insts()):
+        opcode = inst.op
+        if inst.block is None or opcode not in (op.INSERT_VECTOR_ELT, op.VP_GATHER, op.VP_SCATTER):
+            continue
+        builder.move_before(inst)
+        results = _built(builder, inst) if opcode is op.INSERT_VECTOR_ELT else _indexed(builder, inst, subtarget)
+        if results is not None:
+            inst.replace_with(results)
+            for value in inst.args:
+                if value.inst is not None:
+                    erase_if_dead(value.inst)
+
+
+def _built(b: Simplifier, last: Inst) -> list[Value] | None:
+    """A chain of inserts that sets every lane, or begins with known lanes, is a G_BUILD_VECTOR."""
+    type, base = last.defs[0].type, last.defs[0]
+    if type.is_scalable or _continues(base):
+        return None
+    lanes: dict[int, Value] = {}
+    link: Inst | None = last
+    while link is not None and link.args[2].constant is not None and (link is last or base.uses == 1):
+        lanes.setdefault(link.args[2].constant, link.args[1])
+        base = link.args[0]
+        link = base.defined_by(op.INSERT_VECTOR_ELT)
+    is_known = base.constant is not None or base.is_undefined() or constant_lanes(base) is not None
+    if not lanes or max(lanes) >= type.lanes or not (is_known or len(lanes) == type.lanes):
+        return None
+    rest = b.split(base if is_known else b.undef(type), type.element)
+    return [b.join(type, [lanes.get(lane) or rest[lane] for lane in range(type.lanes)])]
+
+
+def _continues(value: Value) -> bool:
+    if value.uses != 1:
+        return False
+    user = value.users()[0]
+    return user.op is op.INSERT_VECTOR_ELT and user.args[2].constant is not None
+
+
+def _indexed(b: Simplifier, inst: Inst, subtarget: Subtarget) -> list[Value] | None:
+    """Pointers that are a scalar plus offsets, which are made as narrow as their range allows."""
+    data, pointers = inst.args[:-3], inst.args[-3]
+    type = (data or inst.defs)[0].type
+    if type.bits == 1 or has_odd_lanes(type) or type.bits > subtarget.elen:
+        return None
+    terms: list[Value] = []
+    while (link := pointers.defined_by(op.PTR_ADD)) is not None and link.args[1].type.bits == subtarget.xlen:
+        pointers = link.args[0]
+        terms.append(link.args[1])
+    base = _scalar(b, pointers)
+    varying = [term for term in terms if _scalar(b, term) is None]
+    if base is None or len(varying) > 1:
+        return None
+    for term in terms:
+        base = b.binary(op.PTR_ADD, base, _scalar(b, term) or b.constant(subtarget.word, 0))
+    step = _narrowed(b, varying[0], type.bits) if varying else b.constant(subtarget.word, 0)
+    if data and not varying:
+        step = b.constant(type.with_element(scalar(type.bits)), 0)  # the lanes of a strided store have no order
+    types = [value.type for value in inst.defs]
+    return b.emit(rv.STORE if data else rv.LOAD, types, [base, step, *inst.args[-2:], *data], info=inst.info)
+
+
+def _scalar(b: Simplifier, value: Value) -> Value | None:
+    if value.constant is not None:
+        return b.constant(value.type.element, signed(value.constant, value.type.bits))
+    splat = value.defined_by(op.SPLAT_VECTOR)
+    return splat.args[0] if splat is not None else None
+
+
+def _narrowed(b: Simplifier, offsets: Value, data_bits: int) -> Value:
+    """Offsets are unsigned. If they are extended anyway, then to the data's width, which saves a `vsetvli`."""
+    bits = max(next_power_of_two(active_bits(offsets)), 8)
+    lanes, scaling = constant_lanes(offsets), offsets.inst
+    if lanes is not None:
+        type = offsets.type.with_bits(max(next_power_of_two(max([lane or 0 for lane in lanes]).bit_length()), 8))
+        return b.join(type, [b.constant(type.element, lane or 0) for lane in lanes])
+    if bits >= offsets.type.bits or scaling is None:
+        return offsets
+    if scaling.op is op.ZEXT:
+        return b.resize(offsets, max(bits, next_power_of_two(scaling.args[0].type.bits)))
+    factor = scaling.args[-1].constant if scaling.op is op.SHL or scaling.op is op.MUL else None
+    if factor is None or scaling.args[0].defined_by(op.ZEXT) is None:
+        return offsets
+    bits = min(max(bits, data_bits), offsets.type.bits)
+    return b.binary(scaling.op, b.resize(scaling.args[0], bits), factor)
