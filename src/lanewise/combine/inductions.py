@@ -52,6 +52,8 @@ def step_pointers(function: Function) -> bool:
     for loop in loops:
         predecessors = graph.predecessors[loop.header]
         if loop not in outer and len(predecessors) == 2 and predecessors[0] not in loop.blocks:
+            for phi in loop.header.phis():
+                changed = _follow_leader(function, phi, predecessors[0], predecessors[1]) or changed
             counters = [phi for phi in loop.header.phis() if _is_counter(phi, predecessors[1])]
             for phi in counters[:MOST_COUNTERS]:
                 changed = Counter(function, graph, loop, phi).reduce() or changed
@@ -61,6 +63,22 @@ def step_pointers(function: Function) -> bool:
 def _is_counter(phi: Inst, latch: Block) -> bool:
     increment = incoming(phi, latch).defined_by(op.ADD)
     return increment is not None and phi.defs[0] in increment.args and not phi.defs[0].type.is_vector
+
+
+def _follow_leader(function: Function, phi: Inst, before: Block, latch: Block) -> bool:
+    """A phi that takes a counter's previous value, and starts one step behind it, is that counter less a step."""
+    leader = incoming(phi, latch).defined_by(op.PHI)
+    if leader is None or leader.block is not phi.block or phi.block is None or not _is_counter(leader, latch):
+        return False
+    increment = incoming(leader, latch).inst
+    step = None if increment is None else increment.args[1].constant
+    own, first = incoming(phi, before).constant, incoming(leader, before).constant
+    if step is None or own is None or first != own + step:
+        return False
+    builder = Simplifier(function)
+    builder.move_to(phi.block, phi.block.after_phis())
+    phi.replace_with([builder.binary(op.ADD, leader.defs[0], -step)])
+    return True
 
 
 class Counter:

@@ -51,10 +51,8 @@ class Expander(MachineBuilder):
         elif opcode is pseudo.RETURN:
             self.frame.build_epilogue(self)
             self.put("jalr", [x(ZERO)], [x(RA), 0])
-        elif opcode is op.COPY:
+        elif opcode is op.COPY or opcode is pseudo.NUMBER:
             self._move(inst.defs[0], inst.args[0])
-        elif opcode is pseudo.NUMBER:
-            self.load_number(inst.defs[0], inst.args[0].constant or 0)
         elif opcode is pseudo.READ_VLENB:
             self.put("csrrs", inst.defs, [VLENB, x(ZERO)])
         elif opcode is pseudo.ADDRESS:
@@ -101,9 +99,9 @@ class Expander(MachineBuilder):
         self.put(self.frame.access(result, False) if is_in_table else "addi", [result], [result, low_part(high)])
 
     def _move(self, result: Value, source: Value) -> None:
-        if result.register == source.register:
-            return
-        if is_integer(result):
+        if source.constant is not None:
+            self.load_number(result, source.constant)
+        elif is_integer(result):
             self.put("addi", [x(result.register)], [source, 0])
         else:
             self.put("fsgnj.d" if self.subtarget.flen == 64 else "fsgnj.s", [result], [source, source])

@@ -24,9 +24,12 @@ def lay_out(function: Function) -> None:
     if len(function.blocks) == 1:
         return
     _skip_empty_blocks(function)
-    function.blocks = blocks = _order(control_flow(function))
+    graph = control_flow(function)
+    function.blocks = blocks = _rotate(_order(graph), graph)
+    earlier: set[Block] = set()
     for index, block in enumerate(blocks):
-        _finish_branches(block, blocks[index + 1] if index + 1 < len(blocks) else None)
+        earlier.add(block)
+        _finish_branches(block, blocks[index + 1] if index + 1 < len(blocks) else None, earlier)
     _relax(function)
 
 
@@ -61,7 +64,21 @@ def _order(graph: Graph) -> list[Block]:
     return order
 
 
-def _finish_branches(block: Block, following: Block | None) -> None:
+def _rotate(order: list[Block], graph: Graph) -> list[Block]:
+    """A block that only leads from a loop's test back to its header goes before the header, so no round takes a jump."""
+    fronts: dict[Block, Block] = {}
+    for block in order:
+        successors, predecessors = graph.successors[block], graph.predecessors[block]
+        if len(successors) == 1 == len(predecessors) and 0 < graph.index[successors[0]] < graph.index[block]:
+            depths = [graph.depth(other) for other in graph.successors[predecessors[0]]]
+            if min(depths) < graph.depth(block):
+                fronts[successors[0]] = block
+    moved = set(fronts.values())
+    return [one for block in order if block not in moved for one in (fronts.get(block), block) if one is not None]
+
+
+def _finish_branches(block: Block, following: Block | None, earlier: set[Block]) -> None:
+    """If neither way falls through, the one that repeats a loop gets the branch, and the other the jump."""
     jump = block.last
     if jump is None or jump.op is not op.BR:
         return
@@ -71,7 +88,7 @@ def _finish_branches(block: Block, following: Block | None) -> None:
         test.erase()
     elif test is not None and test.blocks:
         test.args.append(immediate(0))
-        if test.blocks[0] is following:
+        if test.blocks[0] is following or (target in earlier and target is not following):
             target = _invert(test, target)
     if target is not following:
         block.insert(_jump_to(target)).line = jump.line

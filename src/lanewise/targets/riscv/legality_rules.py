@@ -219,7 +219,11 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.FPTOSI_SAT, op.FPTOUI_SAT)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.legal(both(computes(cpu, 1), lambda query: query.type.bits in (32, cpu.xlen))).promote(1)
+    def is_native(query: Query) -> bool:
+        """A narrower range is clamped to first, so its bounds must be floats."""
+        return query.type.bits in (32, cpu.xlen) or query.type.bits <= min(query.types[1].bits // 2, 16)
+
+    lines.legal(both(computes(cpu, 1), is_native)).promote(1)
 
 
 @of(op.SITOFP, op.UITOFP)

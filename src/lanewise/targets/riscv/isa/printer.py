@@ -21,6 +21,8 @@ _ALIASES: Final = {
     "sltu": [("* zero *", "snez\t{0}, {2}")],
     "beq": [("* * zero *", "beqz\t{1}, {3}")],
     "bne": [("* * zero *", "bnez\t{1}, {3}")],
+    "blt": [("* * zero *", "bltz\t{1}, {3}"), ("* zero * *", "bgtz\t{2}, {3}")],
+    "bge": [("* * zero *", "bgez\t{1}, {3}"), ("* zero * *", "blez\t{2}, {3}")],
     "jal": [("zero *", "j\t{1}")],
     "jalr": [("zero ra 0", "ret"), ("zero * 0", "jr\t{1}"), ("ra * 0", "jalr\t{1}")],
     "csrrs": [("* * zero", "csrr\t{0}, {1}")],

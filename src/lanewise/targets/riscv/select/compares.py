@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Inst, Value
+from lanewise.ir.code import Inst, Value, immediate
 from lanewise.ir.flags import EQ, EQUAL, GREATER, LESS, NE, SIGNED, swapped
 from lanewise.ir.registers import Constraints
 from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed, signed
 from lanewise.targets.riscv.isa.table import row
-from lanewise.targets.riscv.machine import CHOOSE, virtual
+from lanewise.targets.riscv.machine import CHOOSE, NUMBER, OPPOSITE, virtual
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
 from lanewise.targets.riscv.select.banks import prefers_float
 from lanewise.targets.riscv.select.core import Selector
 
 _EITHER_SIDE: Final = Constraints(tied=(0, 1))
+_FIRST_SIDE: Final = Constraints(tied=(0,))
 
 
 class Condition:
@@ -36,7 +37,8 @@ class Comparison:
         bits = left.type.bits
         # Sign extension keeps the unsigned order too, and is the cheaper one for 32 bits.
         by_zeros = not predicate & SIGNED and (
-            bits < 12 or (selector.is_zero_extended(left) and selector.is_zero_extended(right))
+            (selector.is_zero_extended(left) and selector.is_zero_extended(right))
+            or (bits < 12 and not (selector.is_sign_extended(left) and selector.is_sign_extended(right)))
         )
         self.selector = selector
         self.predicate = predicate
@@ -122,11 +124,21 @@ def select_branch(selector: Selector, inst: Inst) -> None:
 
 
 def choose(selector: Selector, condition: Condition, if_set: Value, if_clear: Value) -> Value:
-    if_set, if_clear = selector.allocatable(if_set), selector.allocatable(if_clear)
+    """The result takes the register of one choice. A constant as the other is made only where it is chosen."""
+    mnemonic = condition.mnemonic
+    if _number_in(if_set) is not None and _number_in(if_clear) is None:
+        if_set, if_clear, mnemonic = if_clear, if_set, OPPOSITE[mnemonic]
+    kept, other = _number_in(if_set), _number_in(if_clear)
     result = virtual(FPR if if_set.regclass is FPR else GPR, if_set.type)
-    args = [if_set, if_clear, condition.left, condition.right]
-    selector.insert(Inst(CHOOSE, [result], args, 0, row(condition.mnemonic))).constraints = _EITHER_SIDE
+    args = [if_set if kept is None else selector.fresh_number(kept), if_clear if other is None else immediate(other)]
+    inst = selector.insert(Inst(CHOOSE, [result], [*args, condition.left, condition.right], 0, row(mnemonic)))
+    inst.constraints = _EITHER_SIDE if other is None else _FIRST_SIDE
     return result
+
+
+def _number_in(register: Value) -> int | None:
+    inst = register.defined_by(NUMBER)
+    return 0 if register.register == ZERO else None if inst is None else inst.args[0].constant
 
 
 def select_choice(selector: Selector, inst: Inst) -> None:
@@ -138,7 +150,7 @@ def select_choice(selector: Selector, inst: Inst) -> None:
         ones, others = selector.pair(if_set), selector.pair(if_clear)
         selector.pairs[result] = [choose(selector, condition, ones[half], others[half]) for half in (0, 1)]
     else:
-        selector.define(result, choose(selector, condition, selector.own(if_set), selector.own(if_clear)))
+        selector.define(result, choose(selector, condition, selector.gpr(if_set), selector.gpr(if_clear)))
 
 
 def wants_float_register(selector: Selector, result: Value, sources: list[Value]) -> bool:

@@ -42,7 +42,7 @@ class Selector(MachineBuilder):
         self._constants: dict[tuple[Block, str, int], Value] = {}
         self._places: list[tuple[Block, Inst | None]] = []
         self._transfer: StackSlot | None = None
-        self.addresses: dict[tuple[Block, str, int], Value] = {}  # of symbols, with offsets
+        self.addresses: dict[tuple[Block, object, int], Value] = {}  # of symbols and stack slots, with offsets
         self.float_hints: dict[Value, bool] = {}
 
     def select_vector(self, inst: Inst) -> None:
@@ -127,6 +127,16 @@ class Selector(MachineBuilder):
         high = SymbolPart("pcrel_hi", symbol)
         return self.run(mnemonic, [self.run("auipc", [high]), low_part(high)])
 
+    def _frame_address(self, inst: Inst) -> Value:
+        slot, block = inst.info, self.outside_loops()
+        assert isinstance(slot, StackSlot)
+        found = self.addresses.get((block, slot, inst.imm))
+        if found is None:
+            self.go_to_end(block)
+            found = self.addresses[block, slot, inst.imm] = self.slot_address(slot, inst.imm)
+            self.go_back()
+        return found
+
     # The registers of a generic value.
 
     def is_in_float(self, value: Value) -> bool:
@@ -140,7 +150,8 @@ class Selector(MachineBuilder):
             return self.number(value.constant if value.type.bits == 1 else signed(value.constant, value.type.bits))
         register = self.registers.get(value)
         if register is None:
-            return self.pairs[value][0] if value in self.pairs else x(ZERO)
+            inst = value.defined_by(op.FRAME_INDEX)
+            return self._frame_address(inst) if inst is not None else self.pairs.get(value, [x(ZERO)])[0]
         return register if register.regclass is GPR else self._derive(value, "gpr")
 
     def sext(self, value: Value) -> Value:
@@ -160,6 +171,9 @@ class Selector(MachineBuilder):
         register = self.gpr(value)
         return register if self.is_zero_extended(value) else self._derive(value, "zext")
 
+    def is_sign_extended(self, value: Value) -> bool:
+        return value.constant is not None or self.widths.signed(self.gpr(value)) <= value.type.bits
+
     def is_zero_extended(self, value: Value) -> bool:
         """Whether `zext` costs no more than `gpr`."""
         bits = value.type.bits
@@ -175,7 +189,7 @@ class Selector(MachineBuilder):
         if value.constant is not None:
             return self.float_number(value.type.bits, value.constant)
         register = self.registers.get(value)
-        if register is None and value not in self.pairs:
+        if value.is_undefined():
             return self.float_number(value.type.bits, 0)
         return register if register is not None and register.regclass is FPR else self._derive(value, "fpr")
 

@@ -30,8 +30,9 @@ def select_function(function: Function) -> None:
     phis: list[Join] = []
     for block in function.blocks:
         _select_block(selector, block, phis)
+    constants: dict[tuple[Block, Value], list[Value]] = {}
     for phi in phis:
-        phi.connect(selector)
+        phi.connect(selector, constants)
     function.constants = {}
     remove_dead_code(function)
     if len(function.blocks) > 1:
@@ -47,7 +48,7 @@ def _select_block(selector: Selector, block: Block, phis: list[Join]) -> None:
         selector.line = inst.line
         if opcode is op.PHI:
             phis.append(Join(selector, inst))
-        elif opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF:
+        elif opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF or opcode is op.FRAME_INDEX:
             pass  # made where it is needed
         elif opcode in _FOR_ANY_TYPE:
             _FOR_ANY_TYPE[opcode](selector, inst)
@@ -93,11 +94,17 @@ class Join:
         if self.form in ("sext", "zext"):
             selector.widths.promise(registers[0], type.bits, self.form == "sext")
 
-    def connect(self, selector: Selector) -> None:
+    def connect(self, selector: Selector, constants: dict[tuple[Block, Value], list[Value]]) -> None:
         incoming = []
         for index, block in enumerate(self.generic.blocks):
             selector.move_to(block, block.first_terminator())
-            incoming.append(self._operands(selector, self.generic.args[index]))
+            value = self.generic.args[index]
+            if value.constant is None or self.form not in ("any", "sext", "zext"):
+                incoming.append(self._operands(selector, value))
+            else:
+                incoming.append(
+                    constants.get((block, value)) or constants.setdefault((block, value), [selector.own(value)])
+                )
         for half, phi in enumerate(self.phis):
             phi.set_args([operands[half] for operands in incoming])
             phi.blocks = self.generic.blocks.copy()
@@ -110,14 +117,16 @@ class Join:
             return [selector.undefined(FPR, value) if value.is_undefined() else selector.fpr(value)]
         if form == "pair":
             return [selector.allocatable(half) for half in selector.pair(value)]
-        if form == "any" or value.constant is not None:
+        if form == "any" or value.is_undefined():
             return [selector.own(value)]
         return [selector.allocatable(selector.sext(value) if form == "sext" else selector.zext(value))]
 
 
 def _is_wanted_extended(value: Value, xlen: int) -> bool:
     """Whether to extend what flows into a phi. Most instructions that make 32 bits do so anyway."""
-    return value.type.bits == 32 < xlen and bool([user for user in value.users() if user.op in _EXTENSION_READERS])
+    if value.type.bits != 32:
+        return value.type.bits < 32 and memory.is_read_signed(value)
+    return xlen > 32 and bool([user for user in value.users() if user.op in _EXTENSION_READERS])
 
 
 def _same_bits(selector: Selector, inst: Inst) -> None:
@@ -184,7 +193,7 @@ _SCALAR: Final[dict[Opcode, Handler]] = {
     op.SEXT_INREG: _extend_in_register, op.ASSERT_SEXT: _extend_in_register, op.ASSERT_ZEXT: _extend_in_register,
     op.MERGE_VALUES: _merge, op.UNMERGE_VALUES: _unmerge, op.VSCALE: _vscale,
     op.ICMP: compares.select_icmp, op.SELECT: _select, op.BR: compares.select_branch, op.BRCOND: compares.select_branch,
-    op.GLOBAL_VALUE: memory.select_global, op.FRAME_INDEX: memory.select_frame_index,
+    op.GLOBAL_VALUE: memory.select_global,
     op.LOAD: memory.select_load, op.SEXTLOAD: memory.select_load, op.ZEXTLOAD: memory.select_load,
     op.STORE: memory.select_store, op.FENCE: memory.select_fence, op.ATOMICRMW: memory.select_atomic_update,
     op.ATOMIC_CMPXCHG: memory.select_compare_and_swap, op.DYN_STACKALLOC: memory.select_stack_change,

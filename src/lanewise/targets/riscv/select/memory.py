@@ -94,12 +94,6 @@ def _plus(selector: Selector, register: Value, offset: int) -> Value:
     return selector.run("add", [register, selector.number(offset)])
 
 
-def select_frame_index(selector: Selector, inst: Inst) -> None:
-    slot = inst.info
-    assert isinstance(slot, StackSlot)
-    selector.define(inst.defs[0], selector.slot_address(slot, inst.imm))
-
-
 def select_stack_change(selector: Selector, inst: Inst) -> None:
     """Room for the arguments of calls stays at the bottom of the stack, below each dynamic object."""
     machine = selector.machine
@@ -124,7 +118,7 @@ def _can_access_as_float(selector: Selector, bits: int) -> bool:
     return selector.moves_halves() if bits == 16 else 16 < bits <= selector.subtarget.flen
 
 
-def _is_read_signed(value: Value) -> bool:
+def is_read_signed(value: Value) -> bool:
     """Which extension its users would otherwise make."""
     users = value.users()
     if value.type.bits == 32:
@@ -147,7 +141,7 @@ def select_load(selector: Selector, inst: Inst) -> None:
         low = address_of(selector, inst.args[0], 4)
         selector.pairs[result] = [_load(selector, "lw", half, memory) for half in (low, _next_word(low))]
     else:
-        is_signed = bits == selector.xlen or inst.op is op.SEXTLOAD or (inst.op is op.LOAD and _is_read_signed(result))
+        is_signed = bits == selector.xlen or inst.op is op.SEXTLOAD or (inst.op is op.LOAD and is_read_signed(result))
         mnemonic = "l" + _SIZE_LETTERS[bits] + ("" if is_signed else "u")
         selector.define(result, _load(selector, mnemonic, address_of(selector, inst.args[0]), memory))
     if memory.ordering in ("acquire", "seq_cst"):
@@ -201,6 +195,7 @@ def select_atomic_update(selector: Selector, inst: Inst) -> None:
         operand = selector.run("sub", [x(ZERO), operand])
     name = f"amo{_AMO_NAMES.get(memory.update, memory.update)}.{_SIZE_LETTERS[memory.type.bits]}"
     result = selector.run(name + _ORDER_SUFFIXES.get(memory.ordering, ""), [operand, selector.gpr(inst.args[0])])
+    selector.widths.promise(result, memory.type.bits, True)
     selector.define(inst.defs[0], result)
 
 
@@ -210,4 +205,5 @@ def select_compare_and_swap(selector: Selector, inst: Inst) -> None:
     args = [selector.gpr(inst.args[0]), selector.sext(inst.args[1]), selector.gpr(inst.args[2])]
     selector.insert(Inst(COMPARE_AND_SWAP, [result], args, 0, inst.info)).constraints = _APART
     selector.machine.overwrites_ra = True
+    selector.widths.promise(result, inst.defs[0].type.bits, True)
     selector.define(inst.defs[0], result)

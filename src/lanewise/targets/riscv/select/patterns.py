@@ -54,7 +54,7 @@ class Expansion:
         if term.kind in (NUMBER, LITERAL):
             number = self._number(term)
             if kind == "f":
-                return selector.float_number(match.type.bits, number)
+                return selector.float_number(match["x"].type.bits, number)
             return selector.number(number) if kind == "x" else immediate(number)
         operands = term.operands
         if term.kind == LET:

@@ -187,6 +187,11 @@ def whole_from(m: Match) -> bool:
     return m.bind("whole", float_bits(2.0 ** {16: 10, 32: 23, 64: 52}[bits], bits))
 
 
+def bounds(m: Match, least: int) -> bool:
+    bits = m["x"].type.bits
+    return m.bind("least", float_bits(least, bits)) and m.bind("most", float_bits(least + ones(m.type.bits), bits))
+
+
 def fills_int(m: Match) -> bool:
     return m["x"].type.bits in (32, 64)
 
@@ -200,7 +205,15 @@ rule("sitofp-narrow", "(sitofp x)", "(FCVT_r_m (sext x))")
 rule("uitofp-narrow", "(uitofp x)", "(FCVT_r_mU (zext x))")
 for convert, mnemonic in (("fptosi", "FCVT_n_x"), ("fptoui", "FCVT_nU_x")):
     rule(convert, f"({convert} x)", f"({mnemonic} x 1)")
-    rule(f"{convert}-sat", f"({convert}_sat x)", f"(AND ({mnemonic} x 1) (SUB 0 (FEQ_x x x)))")
+    rule(f"{convert}-sat", f"({convert}_sat x)", f"(AND ({mnemonic} x 1) (SUB 0 (FEQ_x x x)))", is_word)
+CLAMPED = "(FCVT_W_x (FMIN_x (FMAX_x x #least) #most) 1)"
+rule(
+    "fptosi-clamped",
+    "(fptosi_sat x)",
+    f"(AND {CLAMPED} (SUB 0 (FEQ_x x x)))",
+    lambda m: bounds(m, -1 << m.type.bits - 1),
+)
+rule("fptoui-clamped", "(fptoui_sat x)", CLAMPED, lambda m: bounds(m, 0))
 rule("lrint", "(intrinsic_lrint x)", "(FCVT_n_x x)")
 rule("lround", "(lround x)", "(FCVT_n_x x 4)")
 for rounding, mode in (
