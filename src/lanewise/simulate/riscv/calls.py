@@ -13,8 +13,9 @@ from lanewise.interpret.memory import FlatMemory
 from lanewise.ir.code import Function
 from lanewise.ir.module import Dialect, Module
 from lanewise.semantics.bits import constant
+from lanewise.simulate.elf import Symbol
 from lanewise.simulate.riscv import hart
-from lanewise.simulate.riscv.objects import Linker, ObjectFile, Symbol
+from lanewise.simulate.riscv.objects import Linker, ObjectFile
 from lanewise.simulate.riscv.state import State
 from lanewise.simulate.riscv.world import ConcreteWorld
 from lanewise.support.errors import UsageError, suggestion
@@ -24,24 +25,25 @@ from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_
 
 MAX_STEPS = 10_000_000
 STACK_BYTES = 8 << 20
+PAGE_BYTES = 4096
 
 
 class FlatHost:
-    """An undefined symbol is an object of no size: calling it runs a built-in, and any access to it is stray."""
+    """An undefined symbol is an object of no size, unless it is common. Calling it runs a built-in."""
 
     def __init__(self, flat: FlatMemory) -> None:
         self.flat = flat
         self.undefined: dict[str, int] = {}
 
     def known_address(self, symbol: Symbol) -> int | None:
-        if symbol.section is None and symbol.name not in self.undefined:
-            self.undefined[symbol.name] = self.flat.add(0, 1)
-        return self.undefined[symbol.name] if symbol.section is None else None
+        if symbol.address is None and symbol.name not in self.undefined:
+            self.undefined[symbol.name] = self.flat.add(symbol.size, 1)
+        return self.undefined[symbol.name] if symbol.address is None else None
 
-    def reserve(self, size: int, align: int) -> int:
-        return self.flat.add(size, align)
+    def place(self, data: bytes, is_constant: bool) -> int:
+        return self.flat.add(len(data), PAGE_BYTES, data)
 
-    def fill(self, address: int, data: bytes) -> None:
+    def patch(self, address: int, data: bytes) -> None:
         self.flat.data[address : address + len(data)] = np.frombuffer(data, np.uint8)
 
 
@@ -72,6 +74,8 @@ def call(data: bytes, function: Function, args: Sequence[Any], vlen: int = 128, 
     pairs = flatten(function.signature, run.resolved(function, args))
     parts = [[constant(part.type.bits, lane) for lane in to_lanes(part, value, run.vscale)] for part, value in pairs]
     state, linker = State(ConcreteWorld(run.flat), subtarget, vlen), Linker(file, FlatHost(run.flat))
+    for registers in (state.x, state.f):  # all differ, so that one which is restored from another is noticed
+        registers[1:] = [value - number for number, value in enumerate(registers[1:])]
     results = hart.call(state, linker, function.name, function.signature, parts, STACK_BYTES, max_steps or MAX_STEPS)
     run.copy_back()
     return result_of(function.signature, [[lane.number() for lane in lanes] for lanes in results])

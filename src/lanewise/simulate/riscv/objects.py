@@ -3,24 +3,19 @@ is given memory when something first names it."""
 
 from __future__ import annotations
 
-import io
 import re
-from dataclasses import dataclass, field
-from typing import Any, Protocol
-
-from elftools.elf.elffile import ELFFile
+from typing import Protocol
 
 from lanewise.ir.code import Inst, immediate
+from lanewise.simulate.elf import Image, Relocation, Section, Symbol
 from lanewise.simulate.riscv.world import Fault
 from lanewise.support.errors import Error, Unsupported
-from lanewise.support.integers import align_up, signed
-from lanewise.support.limits import MAX_GLOBAL_BYTES
+from lanewise.support.integers import signed
 from lanewise.targets.riscv.isa.decoder import decode
 from lanewise.targets.riscv.subtarget import FEATURES
 
 CODE_START = 0x7000_0000  # code cannot be read as data, so it needs no memory
-_ALLOCATED, _EXECUTABLE = 2, 4
-_UNDEFINED, _COMMON = "SHN_UNDEF", "SHN_COMMON"
+_RISCV = 243
 _EVERY_FEATURE = "+m,+a,+c,+v,+zfh,+zvfh,+zfbfmin,+zvfbfmin"
 
 # Relocations, by their numbers in the psABI.
@@ -34,107 +29,40 @@ _DATA = {1: (4, 1, 0), 2: (8, 1, 0), 57: (4, 1, -1), 59: (4, 1, -1)}
 _DATA |= {first + log: (1 << log, sign, 0) for first, sign in ((33, 1), (37, -1)) for log in range(4)}
 
 
-@dataclass(eq=False)
-class Symbol:
-    name: str
-    section: Section | None
-    value: int
-    size: int
-    kind: str  # as pyelftools spells it: "STT_FUNC", ...
-
-
-@dataclass(eq=False)
-class Relocation:
-    offset: int
-    kind: int
-    symbol: Symbol
-    addend: int
-
-
-@dataclass(eq=False)
-class Section:
-    data: bytes
-    size: int
-    align: int
-    code_address: int = 0  # 0 for data
-    relocations: list[Relocation] = field(default_factory=list)
-
-
 class ObjectFile:
     """Never changed by a run, but for the cache of decoded instructions."""
 
-    def __init__(self, image: bytes) -> None:
-        self.code = b""
-        self.symbols: list[Symbol] = []
-        self.fixups: dict[int, Relocation] = {}  # by the address of the instruction
-        self.features = _EVERY_FEATURE
-        self._decoded: dict[int, tuple[Inst | None, int]] = {}
-        try:
-            self._read(ELFFile(io.BytesIO(image)))
-        except Error:
-            raise
-        except Exception as cause:  # pyelftools reports damage in many ways
-            raise Error("the object file is damaged") from cause
-        self.functions = {
-            symbol.name: symbol.section.code_address + symbol.value
-            for symbol in self.symbols
-            if symbol.section is not None and symbol.section.code_address and symbol.kind == "STT_FUNC"
-        }
-
-    def _read(self, elf: Any) -> None:
-        if elf["e_machine"] != "EM_RISCV" or elf["e_type"] != "ET_REL":
+    def __init__(self, data: bytes) -> None:
+        self.image = image = Image(data)
+        if image.machine != _RISCV or data[16] != 1:
             raise Error("this is not a relocatable RISC-V object")
-        self.xlen: int = elf.elfclass
-        self.abi = ("lp64" if self.xlen == 64 else "ilp32") + ("", "f", "d", "q")[elf["e_flags"] >> 1 & 3]
-        headers = list(elf.iter_sections())
-        sections = {index: self._section(one) for index, one in enumerate(headers) if one["sh_flags"] & _ALLOCATED}
-        for header in headers:
-            if header["sh_type"] == "SHT_SYMTAB":
-                self.symbols = [_symbol(entry, sections) for entry in header.iter_symbols()]
-            elif header.name == ".riscv.attributes":
-                self.features = _features(header.data()) or self.features
-        for header in headers:
-            if header["sh_type"] == "SHT_RELA" and header["sh_info"] in sections:
-                self._relocations(sections[header["sh_info"]], header)
+        self.xlen = image.bits
+        self.abi = ("lp64" if self.xlen == 64 else "ilp32") + ("", "f", "d", "q")[image.flags >> 1 & 3]
+        self.features = _features(image.unmapped.get(".riscv.attributes", b"")) or _EVERY_FEATURE
+        self.relocations = [one for one in image.relocations if one.kind not in _HINTS]
+        self.fixups = {CODE_START + one.address: one for one in self.relocations}
+        self.functions = {
+            name: CODE_START + symbol.address
+            for name, symbol in image.symbols.items()
+            if symbol.is_function and symbol.address is not None
+        }
+        self._decoded: dict[int, tuple[Inst | None, int]] = {}
 
-    def _section(self, header: Any) -> Section:
-        is_empty = header["sh_type"] == "SHT_NOBITS"
-        if header["sh_size"] > MAX_GLOBAL_BYTES and not is_empty:
-            raise Error(f"a section is larger than the limit of {MAX_GLOBAL_BYTES >> 20} MiB")
-        section = Section(b"" if is_empty else header.data(), header["sh_size"], max(header["sh_addralign"], 1))
-        if header["sh_flags"] & _EXECUTABLE:
-            self.code = self.code.ljust(align_up(len(self.code), 16), b"\0")
-            section.code_address = CODE_START + len(self.code)
-            self.code += section.data
-        return section
-
-    def _relocations(self, section: Section, header: Any) -> None:
-        for entry in header.iter_relocations():
-            found = Relocation(
-                entry["r_offset"], entry["r_info_type"], self.symbols[entry["r_info_sym"]], entry["r_addend"]
-            )
-            if found.kind in _HINTS:
-                continue
-            section.relocations.append(found)
-            if section.code_address:
-                self.fixups[section.code_address + found.offset] = found
+    def section_at(self, address: int) -> Section | None:
+        """A label may stand at the very end of its section."""
+        holders = [one for one in self.image.sections if 0 <= address - one.address <= one.size]
+        return max(holders, key=lambda one: address < one.address + one.size, default=None)
 
     def decode(self, address: int) -> tuple[Inst | None, int]:
+        """The size is 0 where there is no code."""
         if address not in self._decoded:
-            is_inside = CODE_START <= address < CODE_START + len(self.code)
-            self._decoded[address] = decode(self.code, address - CODE_START, self.xlen) if is_inside else (None, 0)
+            offset = address - CODE_START
+            section = self.section_at(offset)
+            is_code = section is not None and section.is_code
+            self._decoded[address] = (
+                decode(bytes(self.image.data[offset : offset + 4]), 0, self.xlen) if is_code else (None, 0)
+            )
         return self._decoded[address]
-
-    def place_of(self, address: int) -> str:
-        before = [(start, name) for name, start in self.functions.items() if start <= address]
-        return f"{max(before)[1]}+{address - max(before)[0]:#x}" if before else f"{address:#x}"
-
-
-def _symbol(entry: Any, sections: dict[int, Section]) -> Symbol:
-    where, kind, size = entry["st_shndx"], entry["st_info"]["type"], entry["st_size"]
-    if where == _COMMON:
-        return Symbol(entry.name, Section(b"", size, entry["st_value"]), 0, size, kind)
-    return Symbol(entry.name, None if where == _UNDEFINED else sections.get(where), entry["st_value"], size, kind)
 
 
 def _features(attributes: bytes) -> str:
@@ -149,9 +77,9 @@ class Host(Protocol):
     def known_address(self, symbol: Symbol) -> int | None:
         """Where a symbol is that lives outside the object, as every undefined one does."""
 
-    def reserve(self, size: int, align: int) -> int: ...
+    def place(self, data: bytes, is_constant: bool) -> int: ...
 
-    def fill(self, address: int, data: bytes) -> None: ...
+    def patch(self, address: int, data: bytes) -> None: ...
 
 
 class Linker:
@@ -160,35 +88,43 @@ class Linker:
     def __init__(self, file: ObjectFile, host: Host) -> None:
         self.file = file
         self.host = host
-        self.placed: dict[Section, int] = {}
-        self.table: dict[Symbol, int] = {}  # the address of each entry of the global offset table
         self.routines: dict[int, str] = {}  # the names behind the addresses that the host gave
+        self._shifts: dict[int, int] = {}  # how far each section of data has moved, by its address in the image
+        self._table: dict[int, int] = {}  # the global offset table: where each address is held
         self._fetched: dict[int, tuple[Inst, int]] = {}
 
-    def address(self, symbol: Symbol) -> int:
-        if symbol.kind == "STT_TLS":
-            raise Unsupported("a thread-local variable in the simulator")
-        known, section = self.host.known_address(symbol), symbol.section
+    def target(self, relocation: Relocation) -> int:
+        symbol = relocation.symbol
+        if symbol is None:
+            return relocation.addend
+        known = self.host.known_address(symbol)
         if known is not None:
             self.routines[known] = symbol.name
-            return known
-        if section is None:
+            return known + relocation.addend
+        section = None if symbol.address is None else self.file.section_at(symbol.address)
+        if symbol.address is None or section is None:
             raise Unsupported(f"the symbol '{symbol.name}', which the object does not define")
-        if not section.code_address and section not in self.placed:
-            self.placed[section] = self.host.reserve(section.size, section.align)
-            self.host.fill(self.placed[section], self._relocated(section))
-        return (section.code_address or self.placed[section]) + symbol.value
+        if not section.is_code and section.address not in self._shifts:
+            self._place(section)
+        return (CODE_START if section.is_code else self._shifts[section.address]) + symbol.address + relocation.addend
 
-    def _relocated(self, section: Section) -> bytes:
-        data = bytearray(section.data)
-        for one in section.relocations:
-            if one.kind not in _DATA or one.offset + _DATA[one.kind][0] > len(data):
+    def _place(self, section: Section) -> None:
+        data = self.file.image.data[section.address : section.address + section.size]
+        relocations = [one for one in self.file.relocations if 0 <= one.address - section.address < section.size]
+        start = self.host.place(bytes(data), not section.is_writable and not relocations)
+        self._shifts[section.address] = start - section.address
+        for one in relocations:
+            offset = one.address - section.address
+            if one.kind not in _DATA or offset + _DATA[one.kind][0] > len(data):
                 raise Unsupported(f"relocation {one.kind} in data")
             size, sign, own = _DATA[one.kind]
-            span = slice(one.offset, one.offset + size)
-            change = sign * (self.address(one.symbol) + one.addend) + own * (self.placed[section] + one.offset)
-            data[span] = ((int.from_bytes(data[span], "little") + change) % (1 << 8 * size)).to_bytes(size, "little")
-        return bytes(data)
+            number = (
+                int.from_bytes(data[offset : offset + size], "little")
+                + sign * self.target(one)
+                + own * (start + offset)
+            )
+            data[offset : offset + size] = (number % (1 << 8 * size)).to_bytes(size, "little")
+            self.host.patch(start + offset, bytes(data[offset : offset + size]))
 
     def fetch(self, address: int) -> tuple[Inst, int]:
         found = self._fetched.get(address)
@@ -209,7 +145,7 @@ class Linker:
             is_second = previous is not None and previous.kind in _CALLS
             return signed(self._value(address - 4), 12) if is_second else None
         if own.kind in _RELATIVE_LOW:
-            return signed(self._value(self.address(own.symbol)), 12)
+            return signed(self._value(self.target(own)), 12)
         value = self._value(address)
         if own.kind in _DISTANCES:
             return value
@@ -220,16 +156,14 @@ class Linker:
         if one is None:
             raise Error("the object file is damaged: a relocation lacks its other half")
         if one.kind == _GOT_HIGH:
-            return self._table_entry(one.symbol) - address
+            return self._table_entry(self.target(one)) - address
         if one.kind == _ABSOLUTE_HIGH or one.kind in _ABSOLUTE_LOW:
-            return self.address(one.symbol) + one.addend
+            return self.target(one)
         if one.kind == _RELATIVE_HIGH or one.kind in _CALLS or one.kind in _DISTANCES:
-            return self.address(one.symbol) + one.addend - address
-        raise Unsupported(f"relocation {one.kind} in code")
+            return self.target(one) - address
+        raise Unsupported(f"relocation {one.kind} in code, as for a thread-local variable")
 
-    def _table_entry(self, symbol: Symbol) -> int:
-        if symbol not in self.table:
-            size = self.file.xlen // 8
-            self.table[symbol] = self.host.reserve(size, size)
-            self.host.fill(self.table[symbol], self.address(symbol).to_bytes(size, "little"))
-        return self.table[symbol]
+    def _table_entry(self, address: int) -> int:
+        if address not in self._table:
+            self._table[address] = self.host.place(address.to_bytes(self.file.xlen // 8, "little"), True)
+        return self._table[address]

@@ -91,9 +91,8 @@ class State:
         self.xlen = subtarget.xlen
         self.vlen = vlen
         self.v = VectorFile(world, vlen)
-        # The numbers keep the registers apart even where everything arbitrary is alike.
-        self.x = [self.word(0)] + [world.arbitrary(self.xlen) ^ number for number in range(1, 32)]
-        self.f = [world.arbitrary(FLEN) ^ number for number in range(32)]
+        self.x = [self.word(0)] + [world.arbitrary(self.xlen) for _ in range(1, 32)]
+        self.f = [world.arbitrary(FLEN) for _ in range(32)]
         self.pc = 0
         self.next_pc = 0
         self.frm = NEAREST_EVEN

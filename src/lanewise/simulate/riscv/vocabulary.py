@@ -10,7 +10,7 @@ from lanewise.semantics.formats import BFLOAT, NEAREST_AWAY, TOWARD_ZERO, Format
 from lanewise.semantics.meanings import Vocabulary
 from lanewise.semantics.vocabulary import Word, signed_limit
 from lanewise.simulate.riscv.state import FLEN, State
-from lanewise.simulate.riscv.world import Fault
+from lanewise.simulate.riscv.world import Fault, Undetermined
 from lanewise.support.errors import Unsupported
 from lanewise.targets.riscv.isa.row import CSR_NAMES
 
@@ -66,7 +66,7 @@ def _classify(a: Bits) -> Bits:
 
 def concrete(value: Bits, what: str) -> int:
     if not value.is_constant():
-        raise Unsupported(f"{what} that depends on the input")
+        raise Undetermined(f"{what} that depends on the input")
     return value.number()
 
 

@@ -8,11 +8,15 @@ from typing import Protocol
 from lanewise.interpret.library import call_library
 from lanewise.interpret.memory import FlatMemory
 from lanewise.semantics.bits import TRUE, Bits, constant
-from lanewise.support.errors import Error
+from lanewise.support.errors import Error, Unsupported
 
 
 class Fault(Error):
     """The machine would trap here, or its specification reserves what the code does."""
+
+
+class Undetermined(Unsupported):
+    """An address to jump to, a size or a mode is a term, where the simulator needs a number."""
 
 
 class Memory(Protocol):
