@@ -8,7 +8,7 @@ from lanewise.ir.flags import EQ, NE, SGE, SIGNED, SLT
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, Type, scalar
 from lanewise.legalize.legalizer import Legalizer
-from lanewise.legalize.table import indexed_types
+from lanewise.legalize.table import indexed_types, type_indices
 from lanewise.legalize.widening import widen
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, is_power_of_two, next_power_of_two, ones
@@ -66,10 +66,8 @@ def _truncate_operands(b: Legalizer, inst: Inst, index: int, part: Type) -> list
     type = inst.defs[0].type if inst.defs else part
     if not (inst.op in TRUNCATABLE or (inst.op in MODULAR and is_power_of_two(type.bits))):
         return None
-    wide = indexed_types(inst)[index]
-    args = [b.resize(value, part.bits) if at and value.type is wide else value for at, value in enumerate(inst.args)]
-    if inst.op is op.INTTOPTR:
-        args = [b.resize(args[0], part.bits)]
+    operands = type_indices(inst)[1]
+    args = [b.resize(value, part.bits) if operands[at] == index else value for at, value in enumerate(inst.args)]
     return b.again(inst, [value.type for value in inst.defs], args, inst.flags)
 
 

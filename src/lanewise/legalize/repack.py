@@ -111,9 +111,9 @@ class Repacker:
     def _vector(self, whole: Value, first: int, type: Type) -> Value:
         b, bits = self.b, type.bits
         places = range(first, first + type.size, bits)
-        if not bits % self.bits or b.is_legal(op.BUILD_VECTOR, type, type.element):
-            if bits % self.bits and whole.constant is not None:
-                return self._make(op.BITCAST, type, [self._build(whole, first, self.word)])
+        if not bits % self.bits or (
+            b.is_legal(op.BUILD_VECTOR, type, type.element) and self._has_lane(whole, first, type)
+        ):
             return self._make(op.BUILD_VECTOR, type, [self._build(whole, at, type.element) for at in places])
         chunk = type.with_lanes(max(self.bits // bits, 1))
         if type.size % self.bits or not b.is_legal(op.IMPLICIT_DEF, chunk):
@@ -128,6 +128,13 @@ class Repacker:
         if len(words) < len(chunks):
             return self._make(op.CONCAT_VECTORS, type, chunks)
         return self._make(op.BITCAST, type, [self._make(op.BUILD_VECTOR, vector(len(words), self.word), words)])
+
+    def _has_lane(self, whole: Value, first: int, type: Type) -> bool:
+        """Whether the bits come lane by lane, so that joining lanes beats shifting words."""
+        fields = self._fields(whole, first, type.size)
+        if len(fields) == 1 and fields[0].source.type is not type.element:
+            return False
+        return not [field for field in fields if field.length != type.bits or field.position % type.bits]
 
     def _lane(self, whole: Value, first: int, bits: int, wide: Type) -> Value:
         return self._word(self._fields(whole, first, bits)) if wide is self.word else self._build(whole, first, wide)

@@ -30,6 +30,7 @@ from lanewise.syntax.mir.words import (
 _INT_PREDICATES: Final = {number: f"intpred({name})" for name, number in INT_PREDICATES.items()}
 _FLOAT_PREDICATES: Final = {number: f"floatpred({name})" for name, number in FLOAT_PREDICATES.items()}
 _REWRITTEN_FIELDS: Final = {
+    "tracksRegLiveness",
     "name", "legalized", "failedISel", "registers", "liveins", "stack", "body", "signature", "linkage", "attributes",
 }  # fmt: skip
 _TRANSFERS: Final = (op.MEMCPY, op.MEMMOVE, op.MEMSET)
@@ -60,6 +61,8 @@ def print_function(function: Function, is_legalized: bool = False) -> str:
     printer = Printer(function)
     if not printer.is_for_llc:
         lines += _own_fields(function)
+    elif printer.tracks_liveness():
+        lines.append("tracksRegLiveness: true")
     if function.slots:
         lines.append("stack:")
         lines += [_slot_entry(number, slot) for number, slot in enumerate(function.slots)]
@@ -138,15 +141,17 @@ class Printer:
         if len(self.blocks) > 1:
             lines.append(f"    successors: {', '.join([self.blocks[other] for other in block.successors()])}".rstrip())
         registers = dict.fromkeys(self.live_ins.get(block, []))
-        if not index and self._tracks_liveness():
+        if not index and self.tracks_liveness():
             registers.update(dict.fromkeys([f"${inst.info}" for inst in block.insts() if inst.op is op.READ_REGISTER]))
         if registers:
             lines.append(f"    liveins: {', '.join(registers)}")
         return lines
 
-    def _tracks_liveness(self) -> bool:
+    def tracks_liveness(self) -> bool:
+        """llc takes no phi without it."""
         origin = self.function.origin
-        return isinstance(origin, Origin) and origin.value("tracksRegLiveness") == "true"
+        has_phi = bool([block for block in self.blocks if block.phis()])
+        return has_phi or (isinstance(origin, Origin) and origin.value("tracksRegLiveness") == "true")
 
     def _terminator(self, inst: Inst, following: Block | None) -> list[str]:
         """MIR has no two-way branch, and llc knows no G_RETURN."""

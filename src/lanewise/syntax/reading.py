@@ -15,7 +15,7 @@ def is_mir(source: Source) -> bool:
         end = text.find("\n", start) + 1 or len(text)
         line = text[start:end].strip()
         if line and not line.startswith("#"):
-            return line.startswith(("---", "name:"))
+            return line.startswith(("---", "...", "name:"))
         start = end
     return source.path.endswith(".mir")
 

@@ -44,14 +44,14 @@ def _is_whole(query: Query) -> bool:
 
 
 def _is_movable(type: Type) -> bool:
-    if type.size <= 64:
+    if type.size <= 64 and not (type.is_vector and type.is_pointer):
         return fills_registers(type)
     return type.is_vector and type.element in (S32, S64) and type.lanes > 1
 
 
 def _as_words(query: Query) -> Type:
     size = query.type.size
-    return vector(size // 32, S32) if size > 64 and not size % 32 else scalar(size)
+    return vector(size // 32, S32) if size > 32 and not size % 32 else scalar(size)
 
 
 def _widen_address(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -101,9 +101,9 @@ def _access(lines: Lines, gpu: Subtarget) -> None:
     )
     lines.lower(lambda query: query.type.is_vector and not _is_whole(query))
     lines.bitcast(0, _as_words, lambda query: _is_whole(query) and not _is_movable(query.type))
-    lines.widen(0, 32).narrow(0, 32, lambda query: query.memory().type.size <= 32)
+    lines.widen(0, 32, lambda query: not query.has_vector).narrow(0, 32, lambda query: query.memory().type.size <= 32)
     lines.lower(lambda query: bool(query.memory().type.size % 8))
-    lines.narrow(0, lambda query: query.memory().type.size)
+    lines.narrow(0, lambda query: max(query.memory().type.size, 32))
     lines.custom(_load_more, lambda query: query.opcode is op.LOAD).custom(_cut_to_fit)
 
 
