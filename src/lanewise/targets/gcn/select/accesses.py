@@ -21,21 +21,13 @@ from lanewise.targets.gcn.select.lowering import Lowering
 from lanewise.targets.gcn.select.regrouping import Piece, bits_of, define_bits, extended, pack, take
 from lanewise.targets.gcn.subtarget import Subtarget
 
-SIZES: Final = {
-    1: "byte",
-    2: "short",
-    4: "dword",
-    8: "dwordx2",
-    12: "dwordx3",
-    16: "dwordx4",
-    32: "dwordx8",
-    64: "dwordx16",
-}
+SIZES: Final = {1: "byte", 2: "short", 4: "dword", **{4 * count: f"dwordx{count}" for count in (2, 3, 4, 8, 16)}}
 # An atomicrmw's name among the buffer, flat and global instructions, and its name and type among the LDS ones.
 UPDATES: Final = {
     "xchg": ("swap", "wrxchg", "b"), "add": ("add", "add", "u"), "sub": ("sub", "sub", "u"),
     "and": ("and", "and", "b"), "or": ("or", "or", "b"), "xor": ("xor", "xor", "b"),
-    "min": ("smin", "min", "i"), "max": ("smax", "max", "i"), "umin": ("umin", "min", "u"), "umax": ("umax", "max", "u"),
+    "min": ("smin", "min", "i"), "max": ("smax", "max", "i"),
+    "umin": ("umin", "min", "u"), "umax": ("umax", "max", "u"),
     "uinc_wrap": ("inc", "inc", "u"), "udec_wrap": ("dec", "dec", "u"), "cmpxchg": ("cmpswap", "cmpst", "b"),
     "fadd": ("fadd", "add", "f"), "fmin": ("fmin", "min", "f"), "fmax": ("fmax", "max", "f"),
 }  # fmt: skip
@@ -201,7 +193,7 @@ def _store(b: Lowering, inst: Inst) -> None:
         words = extended(b, words, memory.type.size, len(words), op.ZEXT)
     for offset, part in _pieces(b, pointer, memory):
         data = take(b, words, 8 * offset, part.type.size)
-        if not memory.is_plain() or not all([word.is_undefined() for word in data]):
+        if not memory.is_plain() or [word for word in data if not word.is_undefined()]:
             _vector_store(b, pointer, offset, part, data)
     b.accessed.add(pointer)
 

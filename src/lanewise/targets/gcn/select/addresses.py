@@ -70,7 +70,7 @@ def family_of(b: Lowering, pointer: Value) -> str:
 
 
 def vector_address(b: Lowering, pointer: Value, extra: int, local_reach: int = LOCAL_OFFSETS, unit: int = 1) -> Address:
-    """The address `extra` bytes behind a pointer. For LDS the offset stays below `local_reach`, a multiple of `unit`."""
+    """The address `extra` bytes behind a pointer. In LDS the offset is a multiple of `unit` below `local_reach`."""
     family, total = family_of(b, pointer), Sum(b, pointer, extra)
     if family == "ds":
         base, offset = _short_sum(b, pointer, extra, local_reach, unit, b.generation == 6)
@@ -92,8 +92,9 @@ def _short_sum(b: Lowering, pointer: Value, extra: int, reach: int, unit: int, c
     """Older chips check the range of the base alone, so that a negative one fails whatever the offset."""
     total = Sum(b, pointer, extra)
     base, offset = b.first(total.base), total.offset
-    if base.constant is not None:
-        base, offset = b.word(0), offset + base.constant
+    number = base.constant
+    if number is not None:
+        base, offset = b.word(0), offset + number
     elif checks_base and not (total.is_inside or is_non_negative(base) or total.base.defined_by(op.FRAME_INDEX)):
         base, offset = b.first(pointer), extra
     folded = offset % reach if offset >= 0 and offset % unit == 0 else 0

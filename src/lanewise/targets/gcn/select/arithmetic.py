@@ -275,8 +275,8 @@ def _can_clamp(machine: Row, size: int, is_packed: bool) -> bool:
 
 
 ARITHMETIC: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
-    op.AND: _logic, op.OR: _logic, op.XOR: _logic, op.PTRMASK: _logic, op.FNEG: _sign, op.FABS: _sign, op.SELECT: _select,
-    op.ADD: _sum, op.SUB: _sum, op.PTR_ADD: _sum,
+    op.AND: _logic, op.OR: _logic, op.XOR: _logic, op.PTRMASK: _logic, op.FNEG: _sign, op.FABS: _sign,
+    op.SELECT: _select, op.ADD: _sum, op.SUB: _sum, op.PTR_ADD: _sum,
     op.UADDO: _on_words, op.USUBO: _on_words, op.UADDE: _on_words, op.USUBE: _on_words,
     op.MUL: _by_rule_or_on_words, op.UMULH: _on_words, op.SMULH: _on_words, op.ABS: _by_rule_or_on_words,
     op.SMIN: _by_rule_or_on_words, op.SMAX: _by_rule_or_on_words,

@@ -15,10 +15,10 @@ DEPTH: Final = 5
 FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}
 ROUNDING: Final = frozenset(
     (
-        op.FADD, op.FSUB, op.FMUL, op.FMA, op.FMAD, op.FSQRT, op.FCANONICALIZE, op.FPEXT, op.FPTRUNC, op.SITOFP, op.UITOFP,
+        op.FADD, op.FSUB, op.FMUL, op.FMA, op.FMAD, op.FSQRT, op.FCANONICALIZE, op.FPEXT, op.FPTRUNC, op.SITOFP,
         op.FCEIL, op.FFLOOR, op.FRINT, op.FNEARBYINT, op.INTRINSIC_TRUNC, op.INTRINSIC_ROUNDEVEN, op.FLDEXP, op.FEXP2,
         op.FLOG2, gcn.RCP, gcn.RSQ, gcn.SQRT, gcn.EXP2, gcn.LOG, gcn.SIN, gcn.COS, gcn.FRACT, gcn.FMUL_LEGACY,
-        gcn.FMAD_FTZ, gcn.DIV_FIXUP, gcn.DIV_FMAS, gcn.RCP_IFLAG,
+        gcn.FMAD_FTZ, gcn.DIV_FIXUP, gcn.DIV_FMAS, gcn.RCP_IFLAG, op.UITOFP,
     )
 )  # fmt: skip
 # These return one of their operands, or a quiet NaN.

@@ -10,7 +10,14 @@ from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_value
 from lanewise.targets.gcn.select.canonical import is_quiet
-from lanewise.targets.gcn.select.vocabulary import before_gfx8, from_gfx9, has_few_literals, own_opcode
+from lanewise.targets.gcn.select.vocabulary import (
+    are_bounds,
+    are_signed_bounds,
+    before_gfx8,
+    from_gfx9,
+    has_three_operands,
+    own_opcode,
+)
 
 TYPED_RULES = RuleSet(own_opcode)
 FLOATS = {"s32": "f32", "s16": "f16", "s64": "f64"}
@@ -27,38 +34,29 @@ def floats(generic: str, machine: str, operands: str = "x", order: str = "", typ
 
 
 # Minimum, maximum and median of three.
-def is_worth_three(m: Match) -> bool:
-    return (m.type.bits == 32 or from_gfx9(m)) and has_few_literals(m)
-
-
 def are_float_bounds(m: Match) -> bool:
     bits = m.type.bits
     return (
-        is_worth_three(m)
+        has_three_operands(m)
         and is_quiet(m["x"], m.context)
         and float_value(m.number("a"), bits) < float_value(m.number("b"), bits)
     )
 
 
 def are_numbers(m: Match) -> bool:
-    return is_worth_three(m) and all(never_nan(value) for value in m.values.values())
-
-
-def are_bounds(is_signed: bool) -> Condition:
-    read = Match.signed if is_signed else Match.number
-    return lambda m: is_worth_three(m) and read(m, "a") <= read(m, "b")
+    return has_three_operands(m) and all(never_nan(value) for value in m.values.values())
 
 
 def extremes(least: str, most: str, type: str, suffix: str) -> None:
     is_float = suffix[0] == "f"
-    bounds = are_float_bounds if is_float else are_bounds(suffix[0] == "i")
+    bounds = are_float_bounds if is_float else are_signed_bounds if suffix[0] == "i" else are_bounds
     rule(f"({least}:{type} ({most}! x #a) #b)", f"(v_med3_{suffix} x #a:{type} #b:{type})", bounds)
     if not is_float:
         rule(f"({most}:{type} ({least}! x #b) #a)", f"(v_med3_{suffix} x #a:{type} #b:{type})", bounds)
     for outer, inner, name in ((least, most, "min"), (most, least, "max")):
         median = f"({outer}:{type} ({inner} x y) ({inner} ({outer} x y) z))"
-        rule(median, f"(v_med3_{suffix} x y z)", are_numbers if is_float else is_worth_three)
-        rule(f"({outer}:{type} ({outer}! x y) z)", f"(v_{name}3_{suffix} x y z)", is_worth_three)
+        rule(median, f"(v_med3_{suffix} x y z)", are_numbers if is_float else has_three_operands)
+        rule(f"({outer}:{type} ({outer}! x y) z)", f"(v_{name}3_{suffix} x y z)", has_three_operands)
 
 
 for variant in ("_ieee", ""):

@@ -8,11 +8,12 @@ from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.targets.gcn.select.emitter import varies
 from lanewise.targets.gcn.select.sources import is_selectable
 from lanewise.targets.gcn.select.vocabulary import (
+    are_bounds,
+    are_signed_bounds,
     before_gfx8,
     from_gfx7,
     from_gfx8,
     from_gfx9,
-    has_few_literals,
     is_low_mask,
     needs_literal,
     own_opcode,
@@ -94,13 +95,9 @@ rule("(or (shl! x #c) y)", "(v_mad_u32_u24 x #factor y)", is_disjoint_product)
 
 # Three operands.
 for sign, letter in (("s", "i"), ("u", "u")):
-    least, most, read = f"{sign}min", f"{sign}max", Match.signed if sign == "s" else Match.number
+    least, most = f"{sign}min", f"{sign}max"
     for bounds in (f"({least} ({most}! x #a) #b)", f"({most} ({least}! x #b) #a)"):
-        rule(
-            bounds,
-            f"(v_med3_{letter}32 x #a #b)",
-            lambda m, read=read: has_few_literals(m) and read(m, "a") <= read(m, "b"),
-        )  # type: ignore[misc]
+        rule(bounds, f"(v_med3_{letter}32 x #a #b)", are_signed_bounds if sign == "s" else are_bounds)
     for outer, inner, name in ((least, most, "min"), (most, least, "max")):
         rule(f"({outer} ({inner} x y) ({inner} ({outer} x y) z))", f"(v_med3_{letter}32 x y z)")
         rule(f"({outer} ({outer}! x y) z)", f"(v_{name}3_{letter}32 x y z)", fuses)
@@ -121,8 +118,9 @@ rule(
 rule("(add (ctpop! x) y)", "(v_bcnt_u32_b32 x y)")
 rule("(add (shl! x #c) y)", "(v_mad_u32_u24 x #factor y)", shifts_like_a_product)
 for outer, inner, name in (
-    ("add", "shl", "lshl_add_u32"), ("add", "add", "add3_u32"), ("add", "xor", "xad_u32"), ("shl", "add", "add_lshl_u32"),
+    ("add", "shl", "lshl_add_u32"), ("add", "add", "add3_u32"), ("add", "xor", "xad_u32"),
     ("or", "shl", "lshl_or_b32"), ("or", "or", "or3_b32"), ("or", "and", "and_or_b32"),
+    ("shl", "add", "add_lshl_u32"),
 ):  # fmt: skip
     rule(f"({outer}:32 ({inner}! x y) z)", f"(v_{name} x y z)", fuses_on_gfx9)
 
@@ -150,7 +148,8 @@ rule("(mul x y)", "(v_mul_lo_u32 x y)")
 rule("(abs x)", "(v_max_i32 x (sub 0 x))")
 rule("(ctpop x)", "(v_bcnt_u32_b32 x 0)")
 for name, machine in (
-    ("bitreverse", "bfrev_b32"), ("amdgpu_ffbh_u32", "ffbh_u32"), ("amdgpu_ffbl_b32", "ffbl_b32"), ("amdgcn_sffbh", "ffbh_i32"),
+    ("bitreverse", "bfrev_b32"), ("amdgpu_ffbh_u32", "ffbh_u32"), ("amdgpu_ffbl_b32", "ffbl_b32"),
+    ("amdgcn_sffbh", "ffbh_i32"),
 ):  # fmt: skip
     rule(f"({name} x)", f"(v_{machine} x)")
 for letter in "ui":

@@ -59,3 +59,16 @@ def is_low_mask(m: Match) -> bool:
     """Whether `#mask` is some low bits. Binds their number to `#width`."""
     mask = m.number("mask")
     return 0 < mask < 1 << 31 and not mask & mask + 1 and m.bind("width", mask.bit_length())
+
+
+def has_three_operands(m: Match) -> bool:
+    """Whether a minimum, maximum or median of three exists for the type, and pays."""
+    return (m.type.bits == 32 or from_gfx9(m)) and has_few_literals(m)
+
+
+def are_bounds(m: Match) -> bool:
+    return has_three_operands(m) and m.number("a") <= m.number("b")
+
+
+def are_signed_bounds(m: Match) -> bool:
+    return has_three_operands(m) and m.signed("a") <= m.signed("b")
