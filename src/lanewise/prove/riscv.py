@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+import numpy as np
+
 from lanewise.interpret.arguments import lane_count
+from lanewise.interpret.arrays import from_array, to_array
 from lanewise.ir.code import Function
 from lanewise.prove.memory import NeedsNumbers
+from lanewise.prove.terms import INPUT, Valuation, variables
 from lanewise.prove.world import World
-from lanewise.semantics.bits import Bits, constant
+from lanewise.semantics.bits import TRUE, Bits, constant
 from lanewise.simulate.elf import Symbol
 from lanewise.simulate.riscv import hart
 from lanewise.simulate.riscv.calls import check_vlen, subtarget_of
@@ -18,6 +24,7 @@ from lanewise.targets.target import Options
 
 STACK_BYTES = 1 << 20
 MOST_STEPS = 50_000
+LONGEST_TABLE = 1 << 16
 
 
 class SharedHost:
@@ -52,6 +59,50 @@ class SharedHost:
         )
 
 
+class TermState(State):
+    """Code computes a length in many ways, but mostly from one argument that the IR bounds. Trying each of its values
+    turns `lane < length` into `k < argument`, the very term that the IR's side has."""
+
+    world: World
+
+    def lanes_below(self, length: Bits, count: int) -> list[Bits]:
+        plain = super().lanes_below
+        table = _tabulate(self.world, length)
+        if table is None:
+            return plain(length, count)
+        argument, values, lengths = table
+        if not (lengths[1:] >= lengths[:-1]).all():
+            return plain(length, count)
+        firsts = np.searchsorted(lengths, np.arange(min(count, int(lengths[-1])), dtype=lengths.dtype), "right")
+        return [argument.ugt(int(values[first]) - 1) if first else TRUE for first in firsts]
+
+
+def _tabulate(world: World, number: Bits) -> tuple[Bits, Any, Any] | None:
+    """The one input that a number depends on, each value that it can have on this path, and the number for each."""
+    problem = world.problem
+    term = problem.terms.of(number)
+    leaves = variables([term], -1)
+    if (
+        len(leaves) != 1
+        or term.kinds != INPUT
+        or problem.prover.samples.most.get(leaves[0], LONGEST_TABLE) >= LONGEST_TABLE
+    ):
+        return None
+    leaf = leaves[0]
+    most = problem.prover.samples.most[leaf]
+    facts = [
+        fact for fact in problem.certain_facts(world.path) if fact.kinds == INPUT and variables([fact], -1) == leaves
+    ]
+    if problem.terms.of(problem.terms.bits(leaf).ule(most)) not in facts:
+        return None
+    values, each = np.arange(most + 1), Valuation()
+    each.values[leaf] = from_array(values, leaf.width)
+    is_possible = to_array(each[problem.terms.every(facts)])
+    if not is_possible.any():
+        return None
+    return problem.terms.bits(leaf), values[is_possible], to_array(each[term])[is_possible]
+
+
 class RiscvMachine:
     def __init__(self, image: bytes, vlen: int) -> None:
         self.file = file = ObjectFile(image)
@@ -67,7 +118,7 @@ class RiscvMachine:
     def run(self, function: Function, world: World) -> list[list[Bits]]:
         subtarget = subtarget_of(self.file, function)
         check_vlen(self.vlen, subtarget)
-        state, linker = State(world, subtarget, self.vlen), Linker(self.file, SharedHost(self.file, world))
+        state, linker = TermState(world, subtarget, self.vlen), Linker(self.file, SharedHost(self.file, world))
         try:
             return hart.call(state, linker, function.name, function.signature, world.arguments, STACK_BYTES, MOST_STEPS)
         except Undetermined as obstacle:

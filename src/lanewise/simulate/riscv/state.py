@@ -115,7 +115,10 @@ class State:
             raise Fault("vtype is illegal, or has not been set")
         return self.vtype
 
+    def lanes_below(self, length: Bits, count: int) -> list[Bits]:
+        return [length.ugt(lane) for lane in range(count)]
+
     def set_length(self, wanted: Bits) -> None:
         most = self.valid_vtype().most_lanes
         self.vl = wanted.umin(most)
-        self.below = [TRUE] * self.vl.number() if self.vl.is_constant() else [wanted.ugt(lane) for lane in range(most)]
+        self.below = [TRUE] * self.vl.number() if self.vl.is_constant() else self.lanes_below(wanted, most)
