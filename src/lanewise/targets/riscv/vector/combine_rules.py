@@ -116,15 +116,23 @@ before("contract-sub-product", "(fsub.contract z (fmul! x y))", "(fma.* (fneg x)
 for name in ("fpext", "fptrunc"):
     before(f"sign-of-{name}", f"(fcopysign x ({name} y:x))", "(fcopysign x y)", lambda m: not m["y"].type.is_bfloat)
 
+
 # Splats are resized as scalars, where that is free.
-after("trunc-of-splat", "(trunc (splat_vector x))", "(splat_vector:root (trunc:narrow x))", lambda m: halves(m, "x"))
-for sign, extension in (("s", "sext"), ("u", "zext")):
-    after(
-        f"{extension}-of-splat",
-        f"({extension} (splat_vector x))",
-        f"(splat_vector:root ({extension}:wide x))",
-        lambda m: m.type.bits == 2 * m["x"].type.bits <= m.context.xlen,
+def extends_freely(m: Match) -> bool:
+    """A sum or difference extends its second operand itself."""
+    users = m.root.defs[0].users()
+    is_second = len(users) == 1 and (
+        users[0].op is op.ADD or (users[0].op is op.SUB and users[0].args[1].inst is m.root)
     )
+    return m.type.bits <= m.context.xlen and not (is_second and m.type.bits == 2 * m["x"].type.bits)
+
+
+for bits in ELEMENTS:
+    if bits < 64:
+        after(f"trunc-of-splat-to-{bits}", f"(trunc:{bits} (splat_vector x))", f"(splat_vector:root (trunc:{bits} x))")
+    for extension in ("sext", "zext") if bits > 8 else ():
+        splat = f"(splat_vector:root ({extension}:{bits} x))"
+        after(f"{extension}-of-splat-to-{bits}", f"({extension}:{bits} (splat_vector x))", splat, extends_freely)
 
 
 def halves(m: Match, name: str) -> bool:

@@ -14,8 +14,8 @@ from lanewise.targets.riscv.vector.shapes import fills_registers, group_size
 
 def use_whole_registers(inst: Inst, form: Form, subtarget: Subtarget) -> bool:
     """Turn a unit-stride access to every lane of a group into one that ignores vtype and vl."""
-    name, shape = inst.op.name, form.shape
-    if not name.startswith(("vle", "vse")) or form.has_mask or form.has_passthru:
+    shape = form.shape
+    if inst.op.name not in (f"vle{shape.bits}.v", f"vse{shape.bits}.v") or form.has_mask or form.has_passthru:
         return False
     if inst.args[-1].constant != (VLMAX if shape.is_scalable else shape.lanes) or not fills_registers(shape, subtarget):
         return False

@@ -224,7 +224,7 @@ def _sequence(b: Legalizer, type: Type, lanes: list[Value]) -> Value | None:
     (first, start), (second, following), everything = known[0], known[1], ones(type.bits)
     stride = signed(following - start, type.bits) // (second - first)
     offset = signed(start - stride * first, type.bits)
-    if all([(stride * at + offset) & everything == number for at, number in known]):
+    if all((stride * at + offset) & everything == number for at, number in known):
         cost = 1 + (0 if abs(stride) == 1 else 1 if is_power_of_two(abs(stride)) else 2)
         cost += 0 if not offset and stride > 0 else 1 if fits_signed(offset, 5) else 2
         if cost <= LOAD_COST and fits_signed(offset, 12) and fits_signed(stride, 12):

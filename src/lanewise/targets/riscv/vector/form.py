@@ -44,6 +44,7 @@ class Form:
         self.kind = kind
         self.widest = widest
         self.reach = 0  # how many lanes past the length it reads of its first operand
+        self.safe_length = 0  # of a load that was shortened: how many lanes it may read
         self.has_passthru = False
         self.has_mask = False
         self.keeps_tail = False

@@ -32,7 +32,7 @@ def drop_inner_limits(function: Function) -> None:
 
 
 def _only_leaves(value: Value) -> bool:
-    return all([user.op in LEAVES for user in value.users()])
+    return all(user.op in LEAVES for user in value.users())
 
 
 def find_idioms(function: Function, subtarget: Subtarget) -> None:

@@ -125,9 +125,10 @@ class Demands:
         wanted = self.demands.get(inst.defs[0], EVERY_LANE) if inst.defs else EVERY_LANE
         if form.kind & SHRINKS and covers(length, wanted, form.shape):
             self._forget_tail(inst, form)
-            if wanted.constant != VLMAX and not same_length(length, wanted) and self._is_known_at(wanted, inst):
-                length = wanted if _is_within(wanted, form.shape) else length
-                inst.set_arg(len(inst.args) - 1, length)
+            if _is_shorter(wanted, length, form.shape) and self._is_known_at(wanted, inst):
+                form.safe_length = length.constant or 0
+                inst.set_arg(len(inst.args) - 1, wanted)
+                length = wanted
         args, count = inst.args, passthru_index(inst)
         if inst.op.name == "vmv.v.v" and not form.has_passthru:
             self._demand(args[0], length)
@@ -171,8 +172,11 @@ class Demands:
             self._demand(source, _reinterpreted(wanted, result.type, source.type) if is_first else EVERY_LANE)
 
 
-def _is_within(length: Value, shape: Type) -> bool:
-    return length.constant is None or shape.is_scalable or length.constant <= shape.lanes
+def _is_shorter(wanted: Value, length: Value, shape: Type) -> bool:
+    lanes = wanted.constant
+    if lanes == VLMAX or same_length(wanted, length):
+        return False
+    return lanes is None or shape.is_scalable or lanes <= shape.lanes
 
 
 def _with_tail(length: Value, wanted: Value) -> Value:

@@ -54,6 +54,7 @@ def _fold(merge: Inst, merging: Form, active: Value, other: Value, mask: Value |
     inst.erase()
     inst.args = [*inst.args[: passthru_index(inst)], other, *masks, length]
     form.has_passthru, form.has_mask, form.keeps_tail = True, bool(masks), keeps_tail
+    form.safe_length = 0
     if mask is not None:
         inst.imm, form.keeps_inactive = MASKED, True
     assert merge.block is not None

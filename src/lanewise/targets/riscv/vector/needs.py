@@ -57,6 +57,7 @@ class Need:
         self.least = 1
         self.most = 0
         self.at_vlmax = 0
+        self.natural = types  # those with the SEW that a reader expects
         self.keeps_tail = False
         self.keeps_inactive = False
 
@@ -69,6 +70,7 @@ class Need:
             both.register = other.register if self.any_register else self.register
         both.any_register = self.any_register and other.any_register
         both.least, both.most = max(self.least, other.least), min(self.most, other.most)
+        both.natural = self.natural & other.natural or self.natural
         both.at_vlmax = self.at_vlmax & other.at_vlmax
         both.keeps_tail = self.keeps_tail or other.keeps_tail
         both.keeps_inactive = self.keeps_inactive or other.keeps_inactive
@@ -91,6 +93,7 @@ class Needs:
         if form is not None:
             need = self._of_first_lane(inst, form) if form.kind & FIRST_LANE else self._of_lanes(form, inst.args[-1])
             need.keeps_tail, need.keeps_inactive = form.keeps_tail, form.keeps_inactive
+            need.natural = with_sew(element_bits(form.shape))
             return need
         if inst.op is SET_LENGTH:
             assert isinstance(inst.info, Type)
@@ -127,7 +130,7 @@ class Needs:
             if stretches and not shape.is_scalable:
                 need.least, need.most = shape.lanes, NO_LIMIT
         elif lanes != VLMAX:
-            need.least, need.most = lanes, NO_LIMIT if stretches else lanes
+            need.least, need.most = lanes, NO_LIMIT if stretches else max(lanes, form.safe_length)
         if stretches:
             need.at_vlmax = need.types
         elif lanes == VLMAX or (lanes == shape.lanes and self._is_full(shape, nominal)):

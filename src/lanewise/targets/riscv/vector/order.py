@@ -6,7 +6,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Inst, Value
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.vector.form import SET_LENGTH, form_of, is_vector_register
-from lanewise.targets.riscv.vector.lengths import RENAMINGS, hoist_lengths
+from lanewise.targets.riscv.vector.lengths import hoist_lengths
 from lanewise.targets.riscv.vector.needs import Need, Needs
 
 ROOMY: Final = 24  # registers in use at which groups still find aligned places, and v0 stays free for masks
@@ -72,7 +72,7 @@ def _each_when_needed(insts: list[Inst]) -> list[Inst]:
     loads: list[Inst] = []
     has_ended = False
     for inst in insts:
-        is_scalar = form_of(inst) is None and inst.op not in RENAMINGS
+        is_scalar = not inst.defs or not is_vector_register(inst.defs[0])
         if _is_free(inst) and not (is_scalar and inst.op.traits & op.READS):
             if inst.op.traits & op.READS:
                 loads.append(inst)

@@ -42,7 +42,7 @@ def shuffle(b: Legalizer, inst: Inst) -> list[Value]:
 def picked(b: Legalizer, type: Type, picks: list[Pick]) -> Value:
     subtarget = subtarget_of(b)
     picks = [pick for pick in picks if not pick.source.is_undefined()]
-    if type.bits > subtarget.elen or all([_is_constant(pick.source) for pick in picks]):
+    if type.bits > subtarget.elen or all(_is_constant(pick.source) for pick in picks):
         return _from_scalars(b, type, picks)
     most = most_lanes(type, subtarget)
     parts = {source: parts_of(b, source, most) for source in _sources(picks)}
@@ -108,11 +108,11 @@ def _rank(group: list[Pick]) -> int:
 
 
 def _is_slide(group: list[Pick]) -> bool:
-    return all([pick.at - pick.lane == group[0].at - group[0].lane for pick in group])
+    return all(pick.at - pick.lane == group[0].at - group[0].lane for pick in group)
 
 
 def _is_broadcast(group: list[Pick]) -> bool:
-    return all([pick.lane == group[0].lane for pick in group])
+    return all(pick.lane == group[0].lane for pick in group)
 
 
 def _is_dense(group: list[Pick]) -> bool:
@@ -124,7 +124,7 @@ def _merged(b: Legalizer, type: Type, groups: list[list[Pick]], picks: list[Pick
     result, taken = _moved(b, type, groups[0], picks), [pick.at for pick in groups[0]]
     for group in groups[1:]:
         first, last, distance = group[0].at, group[-1].at, group[0].at - group[0].lane
-        if _is_slide(group) and 0 <= distance <= first and not any([distance <= at <= last for at in taken]):
+        if _is_slide(group) and 0 <= distance <= first and not any(distance <= at <= last for at in taken):
             length = whole(b) if max(taken) < first else word(b, last + 1)
             result = slide_up(b, result, view(b, group[0].source, type), word(b, distance), length)
         else:
@@ -166,7 +166,7 @@ def _stride(b: Legalizer, type: Type, picks: list[Pick]) -> int:
     for factor in (2, 4, 8):
         offset = picks[0].lane - factor * picks[0].at
         if factor * type.bits <= subtarget_of(b).elen and 0 <= offset < factor:
-            if all([pick.lane == factor * pick.at + offset for pick in picks]):
+            if all(pick.lane == factor * pick.at + offset for pick in picks):
                 return factor
     return 0
 
@@ -204,7 +204,7 @@ def _by_widening(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
         fields: dict[int, list[Pick]] = {}
         for pick in picks:
             fields.setdefault(pick.at % factor, []).append(Pick(pick.at // factor, pick.source, pick.lane))
-        if (factor == 2 or len(fields) == 1) and all([_is_one_move(field) for field in fields.values()]):
+        if (factor == 2 or len(fields) == 1) and all(_is_one_move(field) for field in fields.values()):
             narrow = vector(-(-type.lanes // factor), scalar(type.bits))
             runs = {at: view(b, _arranged(b, type.with_lanes(narrow.lanes), fields[at]), narrow) for at in fields}
             if len(runs) == 2:
@@ -226,7 +226,7 @@ def _in_wider_lanes(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None
     for factor in (2, 4, 8):
         turn = (picks[0].lane - picks[0].at) % factor
         if factor * type.bits <= subtarget.elen:
-            if all([pick.lane == pick.at // factor * factor + (pick.at + turn) % factor for pick in picks]):
+            if all(pick.lane == pick.at // factor * factor + (pick.at + turn) % factor for pick in picks):
                 wide = view(b, picks[0].source, vector(-(-type.lanes // factor), scalar(factor * type.bits)))
                 return view(b, b.binary(op.ROTR, wide, turn * type.bits), type)
     return None
@@ -234,7 +234,7 @@ def _in_wider_lanes(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None
 
 def _reversed(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
     count = picks[0].at + picks[0].lane + 1
-    if len(_sources(picks)) > 1 or any([pick.at + pick.lane + 1 != count for pick in picks]):
+    if len(_sources(picks)) > 1 or any(pick.at + pick.lane + 1 != count for pick in picks):
         return None
     shape = type.with_lanes(count)
     if is_too_long(shape, subtarget_of(b)):

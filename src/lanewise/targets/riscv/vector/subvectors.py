@@ -38,13 +38,13 @@ def _as_bytes(b: Legalizer, mask: Value) -> Value:
 def bitcast(b: Legalizer, inst: Inst) -> list[Value] | None:
     subtarget, source, type = subtarget_of(b), inst.args[0], inst.defs[0].type
     types = [each for each in (source.type, type) if each.is_vector]
-    if any([has_odd_lanes(each) or each.bits > subtarget.elen for each in types]):
+    if any(has_odd_lanes(each) or each.bits > subtarget.elen for each in types):
         return None if type.is_scalable else [_cast_lane_by_lane(b, source, type)]
     if not type.is_vector:
         return [_to_scalar(b, source, type)]
     if not source.type.is_vector:
         return [_from_scalar(b, source, type)]
-    if not any([is_too_long(each, subtarget) for each in types]):
+    if not any(is_too_long(each, subtarget) for each in types):
         return [view(b, source, type)]
     size = min([most_lanes(each, subtarget) * each.bits for each in types])
     parts = parts_of(b, source, size // source.type.bits)
@@ -208,7 +208,7 @@ def concatenate(b: Legalizer, inst: Inst) -> list[Value]:
     if fills_registers(shape, subtarget_of(b)):
         padding = [b.undef(shape)] * (next_power_of_two(len(parts)) - len(parts))
         return [b.value(rv.JOIN, type, parts + padding)]
-    if type.bits == 1 and shape.lanes % 8 and not all([part.is_undefined() for part in parts[1:]]):
+    if type.bits == 1 and shape.lanes % 8 and not all(part.is_undefined() for part in parts[1:]):
         return in_wider_lanes(b, inst)
     half = len(parts) // 2 if is_power_of_two(len(parts)) else next_power_of_two(len(parts)) // 2
     low = b.join(shape.with_lanes(half * shape.lanes), parts[:half])

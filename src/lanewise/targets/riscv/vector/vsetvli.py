@@ -35,7 +35,7 @@ class Setting:
     """What vtype and vl hold."""
 
     def __init__(self, need: Need, types: int, length: Value) -> None:
-        self.sew, self.ratio = sew_and_ratio(types)
+        self.sew, self.ratio = sew_and_ratio(types & need.natural or types)
         self.length = length
         self.keeps_tail = need.keeps_tail
         self.keeps_inactive = need.keeps_inactive
