@@ -110,6 +110,7 @@ class _Launch:
             return from_array(_coordinates(items, dispatch.group_size)["xyz".index(name[-1])], width)
 
         descriptor.set_registers(cohort, inputs)
+        cohort.set_sgprs(EXEC, constant(64, -1).split(32))
         cohort.set_sgprs(EXEC, cohort.ballot(from_array(items < self.items, 1)).split(32))
         return cohort
 

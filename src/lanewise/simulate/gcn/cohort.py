@@ -141,7 +141,7 @@ class Cohort(Waves):
         )
 
     def ballot(self, bit: Bits) -> Bits:
-        bits = _grid(bit)
+        bits = _grid(bit & self.active())
         if bits.shape[1] == 1:
             return compact(-bits.astype(np.int64), 64)
         return compact(np.packbits(bits.ravel(), bitorder="little").view(np.uint64)[:, None], 64)

@@ -6,14 +6,12 @@ from lanewise.semantics.bits import TRUE, Bits
 from lanewise.simulate.gcn.steps import Step
 from lanewise.simulate.gcn.waves import Waves
 from lanewise.targets.gcn.isa.modifiers import Modifiers
-from lanewise.targets.gcn.isa.operands import EXEC
 
 _QUAD_MODE = 0x8000  # in the pattern of ds_swizzle_b32
 
 
 def read_first(waves: Waves, step: Step) -> None:
-    lane = waves.pair(EXEC).cttz().trunc(32) & 63
-    waves.write(step.inst.defs[0], [waves.read_lane(waves.read(step.inst.args[0], 32), lane)])
+    waves.write(step.inst.defs[0], [waves.read_first_lane(waves.read(step.inst.args[0], 32))])
 
 
 def read(waves: Waves, step: Step) -> None:

@@ -65,9 +65,7 @@ class Kernel:
 
 
 class Program:
-    """`moved` may give a symbol an address outside the image. One that nothing defines is at zero."""
-
-    def __init__(self, file: bytes, base: int, moved: Callable[[Symbol], int | None] = lambda symbol: None) -> None:
+    def __init__(self, file: bytes, base: int) -> None:
         self.image = image = Image(file)
         self.base = base
         if image.machine != EM_AMDGPU or image.bits != 64:
@@ -79,11 +77,17 @@ class Program:
             )
         self.cpu = cpus[0]
         self._got: dict[int, int] = {}
-        for relocation in image.relocations:
-            self._apply(relocation, moved)
-        parts = {base + one.address: self._bytes(one.address, one.size) for one in image.sections if one.is_code}
-        self.code = Code(parts, int(self.cpu[3]))
+        self.link(lambda symbol: None)
         self.kernels = {kernel.name: kernel for kernel in map(self._kernel, self._metadata())}
+
+    def link(self, moved: Callable[[Symbol], int | None]) -> None:
+        """`moved` may give a symbol an address outside the image. One that nothing defines is at zero."""
+        for relocation in self.image.relocations:
+            self._apply(relocation, moved)
+        parts = {
+            self.base + one.address: self._bytes(one.address, one.size) for one in self.image.sections if one.is_code
+        }
+        self.code = Code(parts, int(self.cpu[3]))
 
     def _bytes(self, address: int, size: int) -> bytes:
         return bytes(self.image.data[address : address + size])

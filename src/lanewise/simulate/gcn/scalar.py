@@ -25,6 +25,7 @@ _STATE: dict[str, Callable[[Waves], Bits]] = {
 
 def _scope(waves: Waves, step: Step) -> Scope:
     scope: Scope = {name: read(waves) for name, read in _STATE.items() if name in step.meaning.words}
+    scope["state"] = waves
     for name, value, operand in zip("abc", step.inst.args, step.row.args, strict=False):
         scope["old" if operand.is_tied else name] = waves.read(value, operand.bits)
     return scope

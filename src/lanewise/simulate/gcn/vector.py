@@ -36,7 +36,7 @@ def compute(waves: Waves, step: Step) -> None:
         values = _evaluate(waves, step, [_selected(step, index, bits) for index, bits in enumerate(sources)])
     for result, operand, value in zip(results, row.defs, values, strict=True):
         if operand.kind == "m":
-            mask = waves.ballot(value & waves.active()).split(32)
+            mask = waves.ballot(value).split(32)
             waves.set_sgprs(result.register, mask)
             if row.writes_exec:
                 waves.set_sgprs(EXEC, mask)

@@ -69,7 +69,7 @@ class Waves(ABC):
 
     @abstractmethod
     def ballot(self, bit: Bits) -> Bits:
-        """The 64-bit scalar that has each lane's bit."""
+        """The 64-bit scalar that has each active lane's bit, and zeros."""
 
     @abstractmethod
     def read_lane(self, value: Bits, lane: Bits) -> Bits:
@@ -99,6 +99,13 @@ class Waves(ABC):
 
     @abstractmethod
     def clock(self) -> Bits: ...
+
+    def differ(self, a: Bits, b: Bits) -> Bits:
+        """Whether two 64-bit scalars do, which may be lane masks."""
+        return a.ne(b)
+
+    def read_first_lane(self, value: Bits) -> Bits:
+        return self.read_lane(value, self.pair(EXEC).cttz().trunc(32) & 63)
 
     def active(self) -> Bits:
         """Whether each lane's bit of exec is set."""

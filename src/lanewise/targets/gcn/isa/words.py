@@ -80,6 +80,13 @@ def clamp(mode: Mode | None, a: Bits) -> Bits:
     return floats.is_nan(a).select(0 if mode is None or mode.clamps_nan else a, limited)
 
 
+def keep_payload(result: Bits, source: Bits) -> Bits:
+    """A converted NaN keeps its sign and the top of its payload, and becomes quiet."""
+    to, fraction = ieee(result.width), source.trunc(ieee(source.width).fraction_bits)
+    moved = concat([constant(to.fraction_bits, 0), fraction]).high(to.fraction_bits)
+    return floats.any_nan(result, concat([moved, constant(to.exponent_bits, 0), source.sign()]) | to.nan)
+
+
 def fract(a: Bits) -> Bits:
     rest = floats.sub(a, floats.round_to_integral(a, DOWN))
     return floats.is_nan(rest).select(rest, rest.umin(ieee(a.width).one - 1))
@@ -232,6 +239,7 @@ VOCABULARY: Final = Vocabulary(
         "quads": quads,
         "permute_bytes": permute_bytes,
         "fract": fract,
+        "keep_payload": keep_payload,
         "cube": cube,
         "trig_preop": trig_preop,
         "div_scaled": div_scaled,
@@ -251,5 +259,6 @@ VOCABULARY: Final = Vocabulary(
         "fmed3": fmed3,
         "mad": mad,
         "clamp": clamp,
+        "differ": lambda waves, a, b: waves.differ(a, b),  # for the scalar unit the state is the wavefronts
     },
 )

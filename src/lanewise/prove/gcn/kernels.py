@@ -1,0 +1,91 @@
+"""A kernel's entry: the registers that its descriptor asks for, and its arguments where the IR's signature puts them."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Function, Value
+from lanewise.prove.gcn.work_item import Stack, WorkItem
+from lanewise.prove.world import World
+from lanewise.semantics.bits import Bits, concat, constant
+from lanewise.simulate.gcn.program import Program
+from lanewise.support.errors import Unsupported
+from lanewise.support.integers import align_up
+from lanewise.targets.gcn.subtarget import CONSTANT, LOCAL, PRIVATE
+
+_IMPLICIT_BYTES = 256
+_LOCAL_BYTES = 1 << 16
+
+
+def assume_group_size(world: World, function: Function) -> None:
+    attributes = function.attributes
+    most = attributes.get("amdgpu-flat-work-group-size", "").rpartition(",")[2].strip() or "1024"
+    for axis, size in zip("xyz", attributes.get("reqd_work_group_size", ",".join([most] * 3)).split(","), strict=False):
+        if size.isdigit():
+            world.assume(world.input(f"workitem_{axis}", 32).ult(int(size)))
+
+
+def _is_only_read(pointer: Value) -> bool:
+    return all(
+        user.op in (op.LOAD, op.ZEXTLOAD, op.SEXTLOAD, op.MEMCPY)
+        or (user.op is op.PTR_ADD and _is_only_read(user.defs[0]))
+        for user in pointer.users()
+    )
+
+
+def _require_only_read(function: Function) -> None:
+    """The machine gets a copy of the argument segment, at another address than the IR's."""
+    flattened = [parameter for parameter in function.signature.parameters for _ in parameter.parts]
+    for inst in function.insts():
+        if inst.op is op.ARGUMENTS:
+            pointers = [value for value, one in zip(inst.defs, flattened, strict=True) if "byref" in one.attributes]
+        else:
+            pointers = inst.defs if inst.op.name == "llvm.amdgcn.implicitarg.ptr" else []
+        if inst.op.name == "llvm.amdgcn.kernarg.segment.ptr" or not all(map(_is_only_read, pointers)):
+            raise Unsupported("the address of a kernel's arguments", inst.line)
+
+
+def _argument_segment(world: World, function: Function, generation: int) -> int:
+    contents: list[tuple[int, Bits]] = []
+    end, arguments = 0, iter(world.arguments)
+    for parameter in function.signature.parameters:
+        size = parameter.attributes.get("byref")
+        start = align_up(end, max(parameter.align if size is None else parameter.attributes["align"], 1))
+        end = start + (parameter.size if size is None else size)
+        for part in parameter.parts:
+            value = concat(next(arguments))
+            if size is not None:
+                world.assume((value & parameter.attributes["align"] - 1).eq(0))
+                contents += [(start, world.memory.load(value, size, CONSTANT))] if size else []
+                continue
+            if generation == 6 and part.type.address_space == LOCAL and not part.type.is_vector:
+                world.assume(value.ult(_LOCAL_BYTES))
+            contents.append((start + part.offset, value.zext(align_up(value.width, 8))))
+    if "implicitarg_ptr" in world.problem.inputs:
+        implicit = world.memory.load(world.input("implicitarg_ptr", 64), _IMPLICIT_BYTES, CONSTANT)
+        contents.append((align_up(end, 8), implicit))
+    segment = world.stack(end + 2 * _IMPLICIT_BYTES)
+    for offset, value in contents:
+        world.memory.store(constant(64, segment + offset), value)
+    return segment
+
+
+def enter_kernel(world: World, program: Program, function: Function, name: str, is_alone: bool) -> WorkItem:
+    _require_only_read(function)
+    descriptor = program.descriptor(name + ".kd")
+    is_passed_private = any(
+        part.type.address_space == PRIVATE for one in function.signature.parameters for part in one.parts
+    )
+    stack = Stack(world, 0, descriptor.private_size, False)
+    if is_passed_private:
+        raise Unsupported("a private pointer as a kernel's argument")
+    item = WorkItem(world, program, descriptor.entry, descriptor.mode, stack, is_alone)
+    segment = _argument_segment(world, function, item.generation)
+
+    def inputs(name: str, width: int) -> Bits:
+        value = constant(width, segment) if name == "kernarg_segment_ptr" else world.input(name, width)
+        if name.endswith("_ptr"):
+            world.assume((value & 15).eq(0))
+        return item.masks.vary(value) if name.startswith("workitem") else value
+
+    descriptor.set_registers(item, inputs)
+    return item

@@ -1,0 +1,99 @@
+"""A GCN object as the prover's Machine."""
+
+from __future__ import annotations
+
+from lanewise.interpret.arguments import lane_count
+from lanewise.ir.code import Function
+from lanewise.ir.module import Module
+from lanewise.prove.gcn.functions import CALLER, Call
+from lanewise.prove.gcn.kernels import assume_group_size, enter_kernel
+from lanewise.prove.gcn.work_item import Talks, WorkItem
+from lanewise.prove.memory import NeedsNumbers
+from lanewise.prove.world import World
+from lanewise.semantics.bits import FALSE, Bits
+from lanewise.simulate.elf import Symbol
+from lanewise.simulate.gcn.checks import Timing
+from lanewise.simulate.gcn.execute import execute
+from lanewise.simulate.gcn.faults import LaneFault
+from lanewise.simulate.gcn.program import Program
+from lanewise.support.errors import Unsupported
+from lanewise.targets.gcn.subtarget import subtarget_for
+from lanewise.targets.target import Options
+
+MOST_STEPS = 50_000
+_CODE_ADDRESS = 0x6000_0000_0000
+_SYSTEMS = {64: "amdgcn-amd-amdhsa", 66: "amdgcn-mesa-mesa3d"}
+
+
+class GcnMachine:
+    vscale = 1
+    assumptions = (
+        "one work-item is followed, in any lane and under any exec that has it; the others do not race with it",
+        "flat addresses point to global memory",
+    )
+
+    def __init__(self, image: bytes) -> None:
+        self.program = program = Program(image, _CODE_ADDRESS)
+        symbols = program.image.symbols.values()
+        self.entries = {one.name: one.address for one in symbols if one.is_function and one.address is not None}
+        self.functions = list(self.entries)
+        self.options = Options(_SYSTEMS.get(program.image.os_abi, "amdgcn--"), program.cpu)
+        self._talkers: set[str] = set()  # these are tested, with one work-item in the wavefront
+
+    def run(self, function: Function, world: World) -> list[list[Bits]]:
+        self._link(world.module, world)
+        assume_group_size(world, function)
+        is_alone = function.name in self._talkers
+        if is_alone and world.problem.point is None:
+            raise Talks
+        try:
+            return self._run(function, world, is_alone)
+        except Talks:
+            self._talkers.add(function.name)
+            if world.problem.point is None:
+                raise
+            return self._run(function, world, True)
+        except LaneFault as fault:
+            world.require(
+                FALSE, "it is free of the fault that " + fault.message.replace("{}", self.program.describe(fault.other))
+            )
+            parts = function.signature.result.parts
+            return [[world.arbitrary(part.type.bits) for _ in range(lane_count(part, 1))] for part in parts]
+
+    def _link(self, module: Module, world: World) -> None:
+        def moved(symbol: Symbol) -> int | None:
+            variable = module.variables.get(symbol.name)
+            return world.symbol(symbol.name) if variable is not None and symbol.name in world.problem.symbols else None
+
+        if module.variables:
+            self.program.link(moved)
+
+    def _run(self, function: Function, world: World, is_alone: bool) -> list[list[Bits]]:
+        if function.signature.convention in ("amdgpu_kernel", "spir_kernel"):
+            self._execute(enter_kernel(world, self.program, function, function.name, is_alone))
+            return []
+        subtarget = subtarget_for(self.options.triple, self.options.cpu, "", function.attributes)
+        entry = self.program.base + self.entries[function.name]
+        call = Call(world, self.program, function, entry, subtarget, is_alone)
+        self._execute(call.item)
+        world.require(FALSE if call.item.has_ended else ~FALSE, "it returns")
+        return call.finish()
+
+    def _execute(self, item: WorkItem) -> None:
+        timing = Timing()
+        for _ in range(MOST_STEPS):
+            if item.has_ended or item.pc == CALLER:
+                return
+            if not item.pc:
+                raise Unsupported("a call of a function that the object does not define")
+            step, item.spaces = self.program.code.at(item.pc), []
+            if "lane" in step.meaning.words and not item.lane.is_constant():
+                raise Talks
+            timing.check(step)
+            execute(item, step)
+            timing.record(step, item.spaces)
+        raise NeedsNumbers("a long loop")
+
+
+def open_machine(image: bytes, vlen: int) -> GcnMachine:
+    return GcnMachine(image)

@@ -1,0 +1,89 @@
+"""Lane masks, as one work-item of a wavefront sees them.
+
+A mask is an unknown 64-bit scalar, with a note of which bit the work-item's own lane has in it. Code combines masks with
+bit operations, and the own bit of the result follows by the same operations, so no proof has to index by the lane.
+"""
+
+from __future__ import annotations
+
+from lanewise.prove.terms import Term, compute, walk
+from lanewise.prove.world import World
+from lanewise.semantics.bits import FALSE, TRUE, Bits, constant
+
+_BITWISE = ("and", "or", "xor", "not")
+
+
+class Masks:
+    def __init__(self, world: World, lane: Bits) -> None:
+        self.world = world
+        self.terms = world.problem.terms
+        self.lane = lane
+        self.varying: set[Term] = set()  # the variables of which each lane has its own
+        self.vary(lane)
+        self.own: dict[Term, Bits] = {}  # of each unknown mask
+        self._ballots: dict[Term, Bits] = {}
+        self._seen: dict[tuple[Term, int, bool], Bits | None] = {}
+        self.entry = self._unknown(TRUE) if not lane.is_constant() else constant(64, 1) << lane
+
+    def vary(self, value: Bits) -> Bits:
+        self.varying.update(term for term in walk([self.terms.of(value)]) if term.op == "var")
+        return value
+
+    def is_uniform(self, value: Bits) -> bool:
+        """Every lane computes the same term, from its own variables."""
+        return self.varying.isdisjoint(walk([self.terms.of(value)]))
+
+    def _unknown(self, bit: Bits) -> Bits:
+        mask = self.world.arbitrary(64)
+        self.own[self.terms.of(mask)] = bit
+        return mask
+
+    def ballot(self, bit: Bits, active: Bits) -> Bits:
+        """A counterexample gives every lane the same inputs."""
+        if self.world.problem.point is not None or self.is_uniform(bit):
+            return bit.select(active, 0)
+        term = self.terms.of(bit)
+        if term not in self._ballots:
+            self._ballots[term] = self._unknown(bit)
+        return self._ballots[term] & active
+
+    def own_bit(self, mask: Bits) -> Bits:
+        found = self._bit(mask, True)
+        return (mask >> self.lane).bit(0) if found is None else found
+
+    def differ(self, a: Bits, b: Bits) -> Bits:
+        mask = a ^ b
+        own = self._bit(mask, True)
+        if own is None:
+            return a.ne(b)
+        unknowns = [term for term in walk([self.terms.of(mask)]) if term in self.own]
+        idle = self._bit(mask, False) if unknowns == [self.terms.of(self.entry)] and self.is_uniform(mask) else None
+        return own | (a.ne(b) if idle is None else idle & self.entry.ne(-1))
+
+    def _bit(self, mask: Bits, is_own: bool) -> Bits | None:
+        """The own lane's bit, or that of a lane which was idle on entry. None if it depends on which lane that is."""
+        low, high = (self._of_half(self.terms.of(half), 32 * n, is_own) for n, half in enumerate(mask.split(32)))
+        return low if low is not None and high is not None and self.terms.of(low) is self.terms.of(high) else None
+
+    def _of_half(self, term: Term, first: int, is_own: bool) -> Bits | None:
+        key = (term, first, is_own)
+        if key not in self._seen:
+            self._seen[key] = self._derive(term, first, is_own)
+        return self._seen[key]
+
+    def _derive(self, term: Term, first: int, is_own: bool) -> Bits | None:
+        if term.op == "const":
+            return FALSE if term.equals(0) else TRUE if term.equals(-1) else None
+        if term.op == "fill":
+            return self.terms.bits(term.args[0])
+        if term.op == "extract" and term.parameter == first and term.args[0] in self.own:
+            return self.own[term.args[0]] if is_own else FALSE
+        if term.op != "select" and term.op not in _BITWISE:
+            return None
+        found = [self._of_half(arg, first, is_own) for arg in term.args[term.op == "select" :]]
+        bits = [bit for bit in found if bit is not None]
+        if len(bits) < len(found):
+            return None
+        if term.op == "select":
+            return self.terms.bits(term.args[0]).select(*bits)
+        return compute(Term(term.op, 1, (), None, 0), bits)

@@ -1,0 +1,146 @@
+"""The simulator's Waves on terms: the scalar registers of one wavefront, and the VGPRs of one of its lanes."""
+
+from __future__ import annotations
+
+from lanewise.prove.gcn.masks import Masks
+from lanewise.prove.memory import NeedsNumbers
+from lanewise.prove.normal import linear
+from lanewise.prove.world import World
+from lanewise.semantics.bits import Bits, concat, constant
+from lanewise.simulate.gcn.program import Program
+from lanewise.simulate.gcn.waves import Access, Change, Waves
+from lanewise.support.errors import Unsupported
+from lanewise.targets.gcn.isa.operands import EXEC
+from lanewise.targets.gcn.isa.words import Mode
+from lanewise.targets.gcn.subtarget import PRIVATE
+
+_MARGIN = 0x4000
+
+
+class Talks(NeedsNumbers):
+    def __init__(self) -> None:
+        super().__init__("work-items that talk to each other")
+
+
+class Stack:
+    """The private addresses from `start` to `end`, which the function may use. Unless it `has_neighbours`, it has no others."""
+
+    def __init__(self, world: World, start: int, end: int, has_neighbours: bool) -> None:
+        self.start = start
+        self.end = end
+        self.has_neighbours = has_neighbours
+        self.shift = world.stack(end - start) - start  # to the prover's address
+
+
+class WorkItem(Waves):
+    """With `is_alone` it is the wavefront's only work-item, in the first lane."""
+
+    def __init__(self, world: World, program: Program, pc: int, mode: Mode, stack: Stack, is_alone: bool) -> None:
+        lane = constant(32, 0) if is_alone else world.arbitrary(6).zext(32)
+        super().__init__(program.code.generation, pc, mode, lane, world.arbitrary(1))
+        self.world = world
+        self.program = program
+        self.stack = stack
+        self.masks = Masks(world, lane)
+        self.spaces: list[int] = []  # which the running instruction has accessed
+        self.first_sgprs: dict[int, Bits] = {}  # what those that have been looked at held on entry
+        self.first_vgprs: dict[int, Bits] = {}
+        self.set_sgprs(EXEC, self.masks.entry.split(32))
+
+    def garbage(self) -> Bits:
+        return self.world.arbitrary(32)
+
+    def sgpr(self, code: int) -> Bits:
+        if code not in self.sgprs:
+            self.sgprs[code] = self.first_sgprs[code] = self.garbage()
+        return self.sgprs[code]
+
+    def vgpr(self, number: int) -> Bits:
+        if number not in self.vgprs:
+            self.vgprs[number] = self.first_vgprs[number] = self.masks.vary(self.garbage())
+        return self.vgprs[number]
+
+    def clock(self) -> Bits:
+        raise Unsupported("reading the clock")
+
+    def uniform(self, value: Bits) -> int:
+        if value.width == 1:
+            return self.world.decide(value)
+        if not value.is_constant():
+            raise NeedsNumbers("a jump, a register's number or a mode that depends on the inputs")
+        return value.number()
+
+    def lane_bit(self, mask: Bits) -> Bits:
+        return (mask >> self.lane).bit(0) if self.lane.is_constant() else self.masks.own_bit(mask)
+
+    def ballot(self, bit: Bits) -> Bits:
+        return self.masks.ballot(bit, self.pair(EXEC))
+
+    def differ(self, a: Bits, b: Bits) -> Bits:
+        return self.masks.differ(a, b)
+
+    def read_lane(self, value: Bits, lane: Bits) -> Bits:
+        """This covers SGPRs that are spilled to lanes. Every other lane of a lone work-item holds garbage."""
+        if self.lane.is_constant():
+            return lane.eq(self.lane).select(value, self.world.arbitrary(value.width))
+        t = self.masks.terms
+        if lane.is_constant():
+            value = t.bits(t.substitute(t.of(value), {t.of(self.lane.trunc(6)): t.of(lane.trunc(6))}))
+        return self._alike(value)
+
+    def read_first_lane(self, value: Bits) -> Bits:
+        if self.lane.is_constant():
+            return super().read_first_lane(value)
+        t, active = self.masks.terms, self.active()
+        if not active.is_constant():
+            value = t.bits(self.world.problem.prover.assuming(t.of(value), [t.of(active)]))
+        return self.differ(self.pair(EXEC), constant(64, 0)).select(self._alike(value), self.garbage())
+
+    def _alike(self, value: Bits) -> Bits:
+        if not self.masks.is_uniform(value):
+            raise Talks
+        return value
+
+    def send(self, value: Bits, lane: Bits) -> Bits:
+        if not self.lane.is_constant():
+            raise Talks
+        return (self.active() & lane.eq(self.lane)).select(value, 0)
+
+    def is_possible(self, condition: Bits) -> bool:
+        """Only FLAT asks, whether an address is in a segment. It is assumed not to be."""
+        return False
+
+    def forbid(self, condition: Bits, cause: str) -> None:
+        self.world.require(~condition, f"it is free of the fault that {cause}")
+
+    def _place(self, access: Access) -> tuple[Bits, int]:
+        """The prover's address and space."""
+        address, stack = access.address, self.stack
+        self.spaces.append(access.space)
+        if access.align > 1:
+            self.forbid(access.guard & (address & access.align - 1).ne(0), "an address is not aligned")
+        if access.space != PRIVATE:
+            return address, access.space
+        offset = linear(self.masks.terms.of(address))[1] % 2**32
+        if stack.has_neighbours and not stack.start - _MARGIN <= offset < stack.end:
+            return address, PRIVATE
+        if address.is_constant() and not stack.start <= offset < stack.end:
+            self.forbid(access.guard, "an access is outside the stack")
+        return address + stack.shift, PRIVATE
+
+    def load(self, access: Access) -> list[Bits]:
+        address, space = self._place(access)
+        data, start = self.program.image.data, self.program.base
+        if address.is_constant() and space != PRIVATE and 0 <= address.number() - start <= len(data) - access.size:
+            found = constant(8 * access.size, int.from_bytes(data[address.number() - start :][: access.size], "little"))
+        else:
+            found = self.world.memory.load(address, access.size, space, access.guard)
+        return found.split(min(found.width, 32))
+
+    def store(self, access: Access, parts: list[Bits]) -> None:
+        address, space = self._place(access)
+        self.world.memory.store(address, concat(parts), access.guard, space)
+
+    def update(self, access: Access, change: Change) -> Bits:
+        address, space = self._place(access)
+        return self.world.memory.update(address, change.function, change.operands, access.guard, space)
