@@ -1,5 +1,6 @@
 """Build RISC-V programs from C or IR, with lanewise or with LLVM, and run them under qemu."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -37,11 +38,16 @@ def compiled(ir, isa=None, features="", abi=""):
 def our_object(ir, path, isa=None, through_assembly=False, **options):
     compilation = compiled(ir, isa, **options)
     if through_assembly:
-        triple, abi = compilation.options.triple, compilation.target.abi
-        flags = [f"-triple={triple}", "-mattr=+d", f"-target-abi={abi}", "-filetype=obj", "-o", path]
-        oracles.run("llvm-mc-22", *flags, input=compilation.output("asm").decode())
-    else:
-        path.write_bytes(compilation.output("obj"))
+        return assemble(compilation.output("asm").decode(), path, compilation.target.abi)
+    path.write_bytes(compilation.output("obj"))
+    return path
+
+
+def assemble(text, path, abi):
+    """qemu 7.2 aborts on a vector .rtz conversion unless one with dynamic rounding came just before, on the same page."""
+    text = re.sub(r"^(?=\tvf\w*cvt\.rtz)", "\t.p2align 3\n\tfcvt.w.s zero, ft0, dyn\n", text, flags=re.M)
+    flags = [f"-triple=riscv{64 if abi.startswith('lp64') else 32}", "-mattr=+d", f"-target-abi={abi}"]
+    oracles.run("llvm-mc-22", *flags, "-filetype=obj", "-o", path, input=text)
     return path
 
 

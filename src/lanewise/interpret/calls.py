@@ -57,7 +57,8 @@ class Run(Environment):
             variable = variable or Variable(name, 0, 1)
             start = self.addresses[name] = self.flat.add(variable.size, variable.align, variable.data)
             for reference in variable.references:
-                address = constant(8 * reference.size, self.symbol(reference.symbol) + reference.addend)
+                origin = start + reference.offset if reference.is_relative else 0
+                address = constant(8 * reference.size, self.symbol(reference.symbol) + reference.addend - origin)
                 self.flat.store(constant(64, start + reference.offset), address)
         return self.addresses[name]
 

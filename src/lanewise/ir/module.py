@@ -23,6 +23,7 @@ class Reference:
         self.size = size
         self.symbol = symbol
         self.addend = addend
+        self.is_relative = False  # its own address is subtracted
 
 
 class Variable(Symbol):

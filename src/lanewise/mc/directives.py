@@ -91,7 +91,8 @@ def _contents(module: Module, variable: Variable) -> list[str]:
     for offset in sorted(by_offset):
         reference = by_offset[offset]
         lines += data_lines(variable.data[done:offset], offset - done)
-        lines.append(f"\t{_ADDRESS_DIRECTIVES[reference.size]}\t{_address(module, reference.symbol, reference.addend)}")
+        address = _address(module, reference.symbol, reference.addend) + ("-." if reference.is_relative else "")
+        lines.append(f"\t{_ADDRESS_DIRECTIVES[reference.size]}\t{address}")
         done = offset + reference.size
     return lines + data_lines(variable.data[done:], variable.size - done)
 

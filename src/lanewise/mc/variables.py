@@ -67,7 +67,8 @@ def add_variables(
 ) -> None:
     """Add the variables, the aliases, and what is known of undefined symbols. The functions must be there already.
 
-    `address_kinds` maps the size of an address, in bytes, to the relocation that writes it.
+    `address_kinds` maps the size of an address, in bytes, to the relocation that writes it, and minus the size to the
+    one that writes a relative address.
     """
     for variable in written_variables(module, omitted_spaces):
         like = section_for(variable)
@@ -80,7 +81,10 @@ def add_variables(
         kind = objects.TLS_OBJECT if variable.is_thread_local else objects.OBJECT
         file.define(variable, kind, section, start, variable.size)
         for reference in variable.references:
-            name, kind = linked_name(module, reference.symbol), address_kinds[reference.size]
+            name, kind = (
+                linked_name(module, reference.symbol),
+                address_kinds[-reference.size if reference.is_relative else reference.size],
+            )
             section.relocations.append(Relocation(start + reference.offset, kind, name, reference.addend))
     for alias in module.aliases.values():
         target, offset = aliased(module, alias)

@@ -98,9 +98,10 @@ def compare_with_llc(folder, isa, features, abi, halves):
         execute(link_freestanding(isa, [main, *objects], folder / "program", f"-mabi={abi}"), 256).splitlines()
         for objects in (theirs, [ours[0], theirs[1]], [theirs[0], ours[1]])
     ]
-    assert len(set(shown[0])) == halves[0].count("define ")
-    assert shown[1] == shown[0], "llc's code calls ours"
-    assert shown[2] == shown[0], "our code calls llc's"
+    heads = re.findall("define (.*) {", halves[0])
+    assert len(set(shown[0])) == len(heads)
+    for head, expected, to_ours, from_ours in zip(heads, *shown, strict=True):
+        assert (to_ours, from_ours) == (expected, expected), head
 
 
 @pytest.mark.parametrize(

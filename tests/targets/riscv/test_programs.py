@@ -6,6 +6,8 @@ import pytest
 from riscv_programs import (
     EXAMPLES,
     PROGRAMS,
+    assemble,
+    clang,
     clang_object,
     execute,
     ir_of,
@@ -34,16 +36,16 @@ def test_scalar_c(tmp_path, isa, flags, through_assembly):
 def test_example_loops(tmp_path, isa, vlens):
     text = "".join(path.read_text() for path in sorted((EXAMPLES / "loops").glob("*.c")))
     prototypes = re.findall(r"^(\w.*\)) \{$", text, re.M)
-    (tmp_path / "loops.c").write_text(text)
     (tmp_path / "prototypes.h").write_text("".join(f"{line};\n" for line in prototypes))
-    ours = our_object(ir_of(isa, text, "-ffreestanding"), tmp_path / "ours.o")
-    theirs = clang_object(isa, tmp_path / "loops.c", tmp_path / "theirs.o", "-O3", "-ffreestanding")
+    ours = our_object(ir_of(isa, text, "-ffreestanding"), tmp_path / "ours.o", through_assembly=True)
+    listing = clang(isa, "-O3", "-ffreestanding", "-S", "-xc", "-", "-o", "-", input=text)
+    theirs = assemble(listing, tmp_path / "theirs.o", "lp64d" if "64" in isa else "ilp32d")
     driver = clang_object(isa[:-1], PROGRAMS / "run_loops.c", tmp_path / "driver.o", f"-I{tmp_path}", *DEFINED)
     programs = [link_freestanding(isa, [driver, code], code.with_suffix("")) for code in (ours, theirs)]
     for vlen in vlens:
         shown, expected = (execute(program, vlen) for program in programs)
         assert len({line.split()[0] for line in expected.splitlines()}) == len(prototypes) >= 25
-        assert shown == expected
+        assert shown.splitlines() == expected.splitlines()
 
 
 @pytest.mark.parametrize(("linking", "through_assembly"), [("-static", False), ("-pie", False), ("-pie", True)])

@@ -363,6 +363,13 @@ def transfer(call: Call) -> list[Value]:
     return call.builder.emit(call.opcode, [], call.args()[:3], source_align, memory)
 
 
+def load_relative(call: Call) -> list[Value]:
+    builder, table = call.builder, call.arg(0)
+    entry = builder.binary(op.PTR_ADD, table, builder.resize(call.arg(1), table.type.bits, op.SEXT))
+    distance = builder.load(S32, entry, Memory(S32, 4))
+    return [builder.binary(op.PTR_ADD, table, builder.resize(distance, table.type.bits, op.SEXT))]
+
+
 def copy_va_list(call: Call) -> list[Value]:
     type = call.arg(1).type
     memory = Memory(type, type.bits // 8)

@@ -103,6 +103,7 @@ _ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
     ("memset memset.inline=MEMSET", ":pnnn", calls.transfer),
     ("stacksave", "p:", calls.plain),
     ("stackrestore va_start=VASTART", ":p", calls.plain),
+    ("load.relative", "p:pn", calls.load_relative),
     ("va_copy", ":pp", calls.copy_va_list),
     # The rest.
     ("trap debugtrap", ":", calls.plain),

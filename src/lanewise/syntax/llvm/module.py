@@ -309,6 +309,11 @@ class ModuleParser(BodyParser):
         listed = value.defined_by(op.BUILD_VECTOR) or value.defined_by(op.SPLAT_VECTOR)
         lanes = listed.args if listed is not None else [value]
         width, bits = value.type.bits, 0
+        distance = _distance_from(variable, value)
+        if distance is not None:
+            variable.references.append(Reference(offset, 4, distance[0], distance[1] + offset))
+            variable.references[-1].is_relative = True
+            return 0
         for index in range(value.type.lanes):
             symbol, number = _evaluate(lanes[index % len(lanes)])
             if symbol:
@@ -323,6 +328,16 @@ class ModuleParser(BodyParser):
         if self.data_bytes + offset + len(data) > MAX_GLOBAL_BYTES:
             raise self.error(f"the variables hold more data than the limit of {MAX_GLOBAL_BYTES >> 20} MiB")
         self.data.extend(bytes(offset - len(self.data)) + data)
+
+
+def _distance_from(variable: Variable, value: Value) -> tuple[str, int] | None:
+    """An entry of a relative lookup table: an address less the table's, in 32 bits."""
+    narrowed = value.defined_by(op.TRUNC)
+    difference = (value if narrowed is None else narrowed.args[0]).defined_by(op.SUB)
+    if difference is None or value.type.size != 32:
+        return None
+    target, origin = _evaluate(difference.args[0]), _evaluate(difference.args[1])
+    return (target[0], target[1] - origin[1]) if target[0] and origin[0] == variable.name else None
 
 
 def _evaluate(value: Value) -> tuple[str, int]:

@@ -17,7 +17,7 @@ EM_RISCV: Final = 243
 ATTRIBUTES_SECTION: Final = 0x70000003
 HAS_COMPRESSED: Final = 1
 _FLOAT_ABI_FLAGS: Final = {0: 0, 32: 2, 64: 4}
-_ADDRESS_RELOCATIONS: Final = {4: 1, 8: 2}
+_ADDRESS_RELOCATIONS: Final = {4: 1, 8: 2, -4: 57}
 _HIGH_RELOCATIONS: Final = {
     "call": 19,
     "got_pcrel_hi": 20,

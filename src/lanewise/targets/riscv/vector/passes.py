@@ -15,6 +15,8 @@ from lanewise.targets.riscv.vector.merges import fold_merges
 from lanewise.targets.riscv.vector.needs import Needs
 from lanewise.targets.riscv.vector.order import order_block
 from lanewise.targets.riscv.vector.rounding import set_rounding_modes
+from lanewise.targets.riscv.vector.segments import fuse_permuted_accesses
+from lanewise.targets.riscv.vector.sums import form_reductions
 from lanewise.targets.riscv.vector.vsetvli import insert_vsetvli
 
 
@@ -24,6 +26,8 @@ def combine_vectors(function: Function, subtarget: Subtarget) -> None:
 
 
 def before_legalizer(function: Function, subtarget: Subtarget) -> None:
+    fuse_permuted_accesses(function, subtarget)
+    form_reductions(function, subtarget)
     find_idioms(function, subtarget)
 
 
