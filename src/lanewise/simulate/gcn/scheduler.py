@@ -68,7 +68,8 @@ class Scheduler:
                     break
         except Disagreement as disagreement:
             cohort.pc, choices = cohort.step_address, disagreement.choices
-            self.ready += [cohort.subset(choices == choice) for choice in np.unique(choices)]
+            for choice in np.unique(choices):  # one step each, or they would be merged again
+                self._advance(cohort.subset(choices == choice), 1)
             return
         except Error as error:
             raise _blame(cohort, error if isinstance(error, LaneFault) else LaneFault(error.message)) from None

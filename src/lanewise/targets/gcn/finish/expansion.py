@@ -19,6 +19,7 @@ from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 _RELEASING: Final = ("release", "acq_rel", "seq_cst")
 _ACQUIRING: Final = ("acquire", "acq_rel", "seq_cst")
+_WITHOUT_CODE: Final = (op.ARGUMENTS, op.CONSTANT, op.IMPLICIT_DEF, pseudos.KEEP_ALIVE)
 _TRAP: Final = 2
 _DEBUG_TRAP: Final = 3
 
@@ -62,7 +63,7 @@ class Expander(Writer):
             self._synchronize(inst.memory(), inst.memory().ordering in _ACQUIRING)
         elif opcode is op.TRAP or opcode is op.DEBUGTRAP:
             self._trap(inst)
-        elif opcode is not op.ARGUMENTS and opcode is not pseudos.KEEP_ALIVE:
+        elif opcode not in _WITHOUT_CODE:
             raise Unsupported(f"{opcode.name} on GCN", inst.line)
 
     def _call(self, inst: Inst) -> None:

@@ -154,7 +154,7 @@ class Linearizer(Builder):
         target, conditional = branch.blocks[0], branch.prev
         branch.erase()
         self.move_to(block)
-        if conditional is None or not conditional.blocks:
+        if conditional is None or not conditional.op.traits & op.TERMINATOR:
             self._follow(block, target, state)
             return
         taken, fallen = Block(), Block()
