@@ -8,6 +8,7 @@ cancels against the extension that made it.
 from __future__ import annotations
 
 from lanewise.analysis.known_bits import active_bits, sign_bits
+from lanewise.combine.division import power_of_two
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
 from lanewise.ir.flags import CONTRACT
@@ -83,7 +84,7 @@ def clips(low: str) -> Condition:
             return False
         if low == "s":
             return m.signed("low") == -1 << bits - 1 and m.number("high") == ones(bits - 1)
-        return m.number("high") == ones(bits)
+        return m.number("high") == ones(bits) >= m.numbers.get("low", 0)
 
     return test
 
@@ -91,8 +92,8 @@ def clips(low: str) -> Condition:
 before("clip", "(trunc (smin! (smax! x #low) #high))", "(vnclip:root x)", clips("s"))
 before("clip-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclip:root x)", clips("s"))
 before("clip-unsigned", "(trunc (umin! x #high))", "(vnclipu:root x)", clips("u"))
-before("clip-to-unsigned", "(trunc (smin! (smax! x 0) #high))", "(vnclipu:root (smax x 0))", clips("u"))
-before("clip-to-unsigned-high-first", "(trunc (smax! (smin! x #high) 0))", "(vnclipu:root (smax x 0))", clips("u"))
+before("clip-to-unsigned", "(trunc (smin! (smax! x #low) #high))", "(vnclipu:root (smax x #low))", clips("u"))
+before("clip-to-unsigned-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclipu:root (smax x #low))", clips("u"))
 
 
 def takes_high_half(sign: str) -> Condition:
@@ -103,6 +104,16 @@ for sign in "su":
     for shift in ("lshr", "ashr"):
         pattern = f"(trunc ({shift}! (mul! x y) #c))"
         before(f"{sign}mulh-by-{shift}", pattern, f"({sign}mulh (trunc:root x) (trunc:root y))", takes_high_half(sign))
+
+
+for name, pattern, result in (
+    ("one", "(icmp.eq (ctpop! x) 1)", "(let less (add x -1) (icmp.ult less (xor x less)))"),
+    ("not-one", "(icmp.ne (ctpop! x) 1)", "(let less (add x -1) (icmp.uge less (xor x less)))"),
+    ("below-two", "(icmp.ult (ctpop! x) 2)", "(icmp.eq (and x (add x -1)) 0)"),
+    ("above-one", "(icmp.ugt (ctpop! x) 1)", "(icmp.ne (and x (add x -1)) 0)"),
+):
+    before(f"ctpop-{name}", pattern, result, lambda m: m["x"].type.bits > 1)
+before("udiv-by-shifted-power", "(udiv x (shl! #c y))", "(lshr x (add y #log))", power_of_two)
 
 
 def may_fuse(m: Match) -> bool:
@@ -167,7 +178,7 @@ for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
 after("vwmulsu", "(mul x y)", f"(vwmulsu:x {X} {Y})", widens("su"))
 
 
-for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
+for u, extension in (("u", "zext"), ("", "sext")):
     after(
         f"vwadd{u}-doubling",
         f"(shl ({extension}! x) 1)",
@@ -297,10 +308,12 @@ def is_better_first(m: Match) -> bool:
 
 after("select-under-not", "(select (xor:1 c 1) x y)", "(select c y x)")
 after("select-other-way", "(select (icmp.?! a b) x y)", "(select (icmp.not a b) y x)", is_better_first)
-for name in ("add", "sub", "or", "xor"):
-    after(
-        f"{name}-under-mask",
-        f"({name} x (select! c y 0))",
-        f"(select c ({name} x y) x)",
-        lambda m: not is_uniform(m["x"]),
-    )
+after("negate-under-mask", "(select c (sub! x y) (add! x y))", "(add x (select c (sub 0 y) y))")
+after("negate-unless-mask", "(select c (add! x y) (sub! x y))", "(sub x (select c (sub 0 y) y))")
+for names, neutral in (
+    ("add sub or xor shl lshr ashr", "0"), ("mul", "1"), ("and", "-1"), ("fadd", "-0.0"), ("fsub", "0.0"),
+    ("fmul fdiv", "1.0"),
+):  # fmt: skip
+    for name in names.split():
+        pattern = f"({name} x (select! c y {neutral}))"
+        after(f"{name}-under-mask", pattern, f"(select c ({name} x y) x)", lambda m: not is_uniform(m["x"]))

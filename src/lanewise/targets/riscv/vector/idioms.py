@@ -6,6 +6,7 @@ from lanewise.analysis.known_bits import active_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.edit import erase_if_dead
+from lanewise.ir.memory import Memory
 from lanewise.ir.types import scalar
 from lanewise.rewrite.simplify import Simplifier
 from lanewise.support.hints import Final
@@ -38,11 +39,11 @@ def _only_leaves(value: Value) -> bool:
 def find_idioms(function: Function, subtarget: Subtarget) -> None:
     builder = Simplifier(function)
     for inst in reversed(function.insts()):
-        opcode = inst.op
-        if inst.block is None or opcode not in (op.INSERT_VECTOR_ELT, op.VP_GATHER, op.VP_SCATTER):
+        recognize = IDIOMS.get(inst.op)
+        if recognize is None or inst.block is None:
             continue
         builder.move_before(inst)
-        results = _built(builder, inst) if opcode is op.INSERT_VECTOR_ELT else _indexed(builder, inst, subtarget)
+        results = recognize(builder, inst, subtarget)
         if results is not None:
             inst.replace_with(results)
             for value in inst.args:
@@ -50,7 +51,42 @@ def find_idioms(function: Function, subtarget: Subtarget) -> None:
                     erase_if_dead(value.inst)
 
 
-def _built(b: Simplifier, last: Inst) -> list[Value] | None:
+def _scalar_store(b: Simplifier, inst: Inst, subtarget: Subtarget) -> list[Value] | None:
+    """A few constant or copied bytes need no vector register."""
+    value, memory = inst.args[0], inst.memory()
+    type, load = value.type, value.defined_by(op.LOAD)
+    if not type.is_vector or type.is_scalable or not _is_one_word(type.size, memory, subtarget):
+        return None
+    number = scalar(type.size)
+    lanes = constant_lanes(value)
+    if value.constant is not None:
+        lanes = [value.constant for _ in range(type.lanes)]
+    if lanes is not None and (type.size <= 32 or value.constant == 0):
+        stored = b.constant(number, sum([(lane or 0) << at * type.bits for at, lane in enumerate(lanes)]))
+    elif load is not None and value.uses == 1 and _is_one_word(type.size, load.memory(), subtarget):
+        b.move_before(load)
+        stored = b.load(number, load.args[0], load.memory().part(number))
+        b.move_before(inst)
+    else:
+        return None
+    b.store(stored, inst.args[1], memory.part(number))
+    return []
+
+
+def _is_one_word(bits: int, memory: Memory, subtarget: Subtarget) -> bool:
+    return bits in (8, 16, 32, subtarget.xlen) and 8 * memory.align >= bits and memory.is_plain()
+
+
+def _broadcast(b: Simplifier, inst: Inst, subtarget: Subtarget) -> list[Value] | None:
+    """A splat of another vector's lane need not pass through a scalar register."""
+    type, source = inst.defs[0].type, inst.args[0].defined_by(op.EXTRACT_VECTOR_ELT)
+    lane = source.args[1].constant if source is not None and inst.args[0].uses == 1 else None
+    if source is None or not lane or type.is_scalable or source.args[0].type is not type or lane >= type.lanes:
+        return None
+    return [b.value(op.SHUFFLE_VECTOR, type, [source.args[0], b.poison(type)], 0, (lane,) * type.lanes)]
+
+
+def _built(b: Simplifier, last: Inst, subtarget: Subtarget) -> list[Value] | None:
     """A chain of inserts that sets every lane, or begins with known lanes, is a G_BUILD_VECTOR."""
     type, base = last.defs[0].type, last.defs[0]
     if type.is_scalable or _continues(base):
@@ -121,3 +157,9 @@ def _narrowed(b: Simplifier, offsets: Value, data_bits: int) -> Value:
         return offsets
     bits = min(max(bits, data_bits), offsets.type.bits)
     return b.binary(scaling.op, b.resize(scaling.args[0], bits), factor)
+
+
+IDIOMS: Final = {
+    op.INSERT_VECTOR_ELT: _built, op.VP_GATHER: _indexed, op.VP_SCATTER: _indexed, op.STORE: _scalar_store,
+    op.SPLAT_VECTOR: _broadcast,
+}  # fmt: skip

@@ -39,8 +39,8 @@ rule("mask-sext", "(sext x:1)", "(select x -1 0)")
 rule("trunc-to-mask", "(trunc:1 x)", "(icmp.ne (and x 1) 0)")
 rule("mask-to-signed-float", "(sitofp x:1)", "(select x -1.0 0.0)")
 rule("mask-to-unsigned-float", "(uitofp x:1)", "(select x 1.0 0.0)")
-rule("signed-float-to-mask", "(fptosi:1 x)", "(fcmp.ole x -1.0)")
-rule("unsigned-float-to-mask", "(fptoui:1 x)", "(fcmp.oge x 1.0)")
+rule("signed-float-to-mask", "(fptosi:1 x)", "(icmp.ne (fptosi:x x) 0)")
+rule("unsigned-float-to-mask", "(fptoui:1 x)", "(icmp.ne (fptoui:x x) 0)")
 
 # Integers.
 rule("abs-by-maximum", "(abs x)", "(smax x (sub 0 x))")

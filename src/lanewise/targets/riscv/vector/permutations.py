@@ -26,6 +26,7 @@ from lanewise.targets.riscv.vector.pieces import (
 )
 from lanewise.targets.riscv.vector.shapes import (
     fills_registers,
+    greatest_lanes,
     group_size,
     is_too_long,
     most_lanes,
@@ -37,8 +38,8 @@ BYTE_INDICES: Final = 256
 
 def index_type(b: Legalizer, type: Type) -> Type:
     """Lanes as wide as the type's, unless there may be more than a byte can number."""
-    most = type.lanes * (subtarget_of(b).max_vlen // 64 if type.is_scalable else 1)
-    return type.with_bits(16 if type.bits == 8 and most > BYTE_INDICES else type.bits)
+    is_many = type.bits == 8 and greatest_lanes(type, subtarget_of(b)) > BYTE_INDICES
+    return type.with_bits(16 if is_many else type.bits)
 
 
 def zipped(b: Legalizer, even: Value, odd: Value) -> Value:
@@ -76,7 +77,8 @@ def reversed_lanes(b: Legalizer, source: Value, length: Value) -> Value:
     """A gather's time grows with the square of LMUL, so a whole group is reversed one register at a time."""
     subtarget, type = subtarget_of(b), source.type
     registers, count = group_size(type, subtarget), lane_count(b, length, type)
-    is_large = is_whole(length, type) and registers > (1 if fills_registers(type, subtarget) else 2)
+    is_large = registers > (1 if fills_registers(type, subtarget) else 2) and is_power_of_two(type.lanes)
+    is_large = is_large and is_whole(length, type)
     if not is_large and not is_too_long(index_type(b, type), subtarget):
         return b.value(rv.PERMUTE, type, [source, _countdown(b, index_type(b, type), count)])
     group = whole_group(type, subtarget)

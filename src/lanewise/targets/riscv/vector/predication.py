@@ -18,7 +18,7 @@ from lanewise.targets.riscv.vector.pieces import (
     subtarget_of,
     word,
 )
-from lanewise.targets.riscv.vector.shapes import is_too_long, most_lanes
+from lanewise.targets.riscv.vector.shapes import greatest_lanes, group_size, has_odd_lanes, is_too_long, most_lanes
 
 
 def trivial_merge(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -49,25 +49,36 @@ def trivial_limit(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def merge_by_select(b: Legalizer, inst: Inst) -> list[Value]:
-    """For lanes that no merge instruction takes: find the active ones by merging bytes."""
-    type = inst.defs[0].type.with_bits(8)
-    active = b.value(op.VP_MERGE, type, [b.constant(type, 1), b.constant(type, 0), *inst.args[2:]])
-    return [b.select(b.icmp(NE, active, 0), inst.args[0], inst.args[1])]
+    """For lanes that no merge instruction takes."""
+    mask, length = inst.args[2], inst.args[3]
+    if is_too_long(_numbering(b, mask.type), subtarget_of(b)):
+        type = mask.type.with_bits(8)
+        active = b.icmp(NE, b.value(op.VP_MERGE, type, [b.constant(type, 1), b.constant(type, 0), mask, length]), 0)
+    else:
+        active = b.binary(op.AND, mask, _lanes_below(b, _numbering(b, mask.type), length))
+    return [b.select(active, inst.args[0], inst.args[1])]
+
+
+def _numbering(b: Legalizer, mask: Type) -> Type:
+    """The narrowest lanes that can hold the number of lanes."""
+    most = greatest_lanes(mask, subtarget_of(b))
+    return mask.with_bits(8 if most < 1 << 8 else 16 if most < 1 << 16 else 32)
+
+
+def _lanes_below(b: Legalizer, type: Type, count: Value) -> Value:
+    return b.icmp(ULT, b.value(op.STEP_VECTOR, type, []), splat(b, type, count))
 
 
 def active_lane_mask(b: Legalizer, inst: Inst) -> list[Value]:
-    """The lanes below count - base, numbered in the narrowest type that can."""
+    """The lanes below count - base. To number them in narrower lanes, that has to be bounded first."""
     subtarget, mask = subtarget_of(b), inst.defs[0].type
-    most = mask.lanes * (subtarget.max_vlen // 64 if mask.is_scalable else 1)
-    bits = 8 if most < 1 << 8 else 16 if most < 1 << 16 else 32
     remaining = b.binary(op.USUBSAT, inst.args[1], inst.args[0])
-    own = mask.with_bits(remaining.type.bits)
-    if own.bits > bits and (own.bits > subtarget.xlen or is_too_long(own, subtarget)):
-        remaining = b.binary(op.UMIN, remaining, most)
-    else:
-        bits = max(bits, own.bits)
-    type = mask.with_bits(bits)
-    return [b.icmp(ULT, b.value(op.STEP_VECTOR, type, []), splat(b, type, remaining))]
+    type, own = _numbering(b, mask), mask.with_bits(remaining.type.bits)
+    if own.bits <= type.bits:
+        return [_lanes_below(b, type, remaining)]
+    if own.bits <= min(subtarget.xlen, subtarget.elen) and group_size(own, subtarget) <= 2 and not has_odd_lanes(own):
+        return [_lanes_below(b, own, remaining)]
+    return [_lanes_below(b, type, b.binary(op.UMIN, remaining, greatest_lanes(mask, subtarget)))]
 
 
 def vector_length(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -47,6 +47,11 @@ def most_lanes(type: Type, subtarget: Subtarget, registers: int = MAX_GROUP) -> 
     return registers * (BITS_PER_VSCALE if type.is_scalable else subtarget.min_vlen) // element_bits(type)
 
 
+def greatest_lanes(type: Type, subtarget: Subtarget) -> int:
+    """How many lanes the type has at the greatest VLEN."""
+    return type.lanes * (subtarget.max_vlen // BITS_PER_VSCALE if type.is_scalable else 1)
+
+
 def is_too_long(type: Type, subtarget: Subtarget) -> bool:
     return type.is_vector and type.lanes > most_lanes(type, subtarget)
 

@@ -74,23 +74,62 @@ def _sources(picks: list[Pick]) -> list[Value]:
 
 def _arranged(b: Legalizer, type: Type, picks: list[Pick]) -> Value:
     """Every type here fits in a register group."""
+    picks = [pick for pick in picks if _trace(b, type, pick)]
     if not picks:
         return b.poison(type)
-    for pick in picks:
-        if splat_source(pick.source) is not None:
-            pick.lane = pick.at
     slides = _grouped(picks, True)
-    found = _by_narrowing(b, type, picks) if len(slides) > 1 and len(_sources(picks)) == 1 else None
+    found = _shifted_in(b, type, slides) if len(slides) == 2 else None
+    if found is None and len(slides) > 1 and len(_sources(picks)) == 1:
+        found = _by_narrowing(b, type, picks)
     if found is None and len(slides) > 2:
         found = _by_widening(b, type, picks) or _from_two_by_narrowing(b, type, picks)
-        found = found or _in_wider_lanes(b, type, picks) or _reversed(b, type, picks)
+        found = found or _rotated(b, type, picks) or _reversed(b, type, picks) or _in_halves(b, type, picks)
     if found is not None:
         return found
     work = type.with_lanes(max(type.lanes, max([pick.lane for pick in picks]) + 1))
     groups = _grouped(picks, False)
-    if len(slides) <= 2 and not (len(groups) == 1 and _is_broadcast(picks) and len(slides) == 2):
+    if len(slides) <= 2 and not (len(groups) == 1 and _is_broadcast(picks)):
         groups = slides
     return view(b, _merged(b, work, groups, picks), type)
+
+
+def _trace(b: Legalizer, type: Type, pick: Pick) -> bool:
+    """Take a lane that was just made from a scalar from a splat of that. Returns whether the lane is defined."""
+    inst = pick.source.inst
+    if inst is not None and inst.op is rv.SET_FIRST:
+        pick.source = inst.args[0] if pick.lane else b.value(op.SPLAT_VECTOR, type, [inst.args[1]])
+    elif inst is not None and inst.op is op.BUILD_VECTOR:
+        lane = inst.args[pick.lane]
+        if lane.is_undefined() or all(other is lane or other.is_undefined() for other in inst.args):
+            pick.source = b.value(op.SPLAT_VECTOR, type, [lane])
+    if splat_source(pick.source) is not None:
+        pick.lane = pick.at
+    return not pick.source.is_undefined()
+
+
+def _shifted_in(b: Legalizer, type: Type, slides: list[list[Pick]]) -> Value | None:
+    """A slide by one lane, with a scalar in the gap."""
+    for moved, gap in ((slides[0], slides[1]), (slides[1], slides[0])):
+        lane, distance = gap[0].source.defined_by(op.SPLAT_VECTOR), moved[0].at - moved[0].lane
+        if lane is None or len(gap) > 1:
+            continue
+        if distance == 1 and gap[0].at == 0:
+            return b.value(rv.SHIFT_IN_FIRST, type, [view(b, moved[0].source, type), lane.args[0]])
+        if distance == -1 and gap[0].at > moved[-1].at:
+            return b.value(rv.SHIFT_IN_LAST, type, [view(b, moved[0].source, type), lane.args[0]], gap[0].at + 1)
+    return None
+
+
+def _in_halves(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
+    """Where each half comes from the first lanes of one source, two small gathers do instead of two large ones."""
+    half = type.with_lanes(type.lanes // 2)
+    low = [pick for pick in picks if pick.at < half.lanes]
+    high = [Pick(pick.at - half.lanes, pick.source, pick.lane) for pick in picks[len(low) :]]
+    if type.lanes % 2 or len(_sources(picks)) != 2 or len(_sources(low)) != 1 or len(_sources(high)) != 1:
+        return None
+    if group_size(type, subtarget_of(b)) == 1 or any(pick.lane >= half.lanes for pick in picks):
+        return None
+    return b.join(type, [_arranged(b, half, low), _arranged(b, half, high)])
 
 
 def _grouped(picks: list[Pick], by_distance: bool) -> list[list[Pick]]:
@@ -102,9 +141,11 @@ def _grouped(picks: list[Pick], by_distance: bool) -> list[list[Pick]]:
 
 
 def _rank(group: list[Pick]) -> int:
+    """Lanes that stay put are the base, but a prefix of them is better laid over it by a short length."""
+    is_prefix = group[0].at == 0 and _is_dense(group)
     if splat_source(group[0].source) is not None:
-        return 1 if group[0].at == 0 and _is_dense(group) else 3
-    return 0 if _is_slide(group) and group[0].at == group[0].lane else 2
+        return 2 if is_prefix else 4
+    return int(is_prefix) if _is_slide(group) and group[0].at == group[0].lane else 3
 
 
 def _is_slide(group: list[Pick]) -> bool:
@@ -146,7 +187,7 @@ def _moved(b: Legalizer, type: Type, group: list[Pick], picks: list[Pick]) -> Va
         return b.value(rv.PERMUTE, type, [source, word(b, group[0].lane)])
     is_large = group_size(type, subtarget_of(b)) > 1
     lanes = [pick.lane for pick in group]
-    if is_large and group[0].at == 0 and _is_dense(group) and lanes == sorted(set(lanes)):
+    if group[0].at == 0 and _is_dense(group) and lanes == sorted(set(lanes)):
         chosen = set(lanes)
         mask = numbers(b, type.with_bits(1), [int(lane in chosen) for lane in range(type.lanes)])
         return b.value(op.VECTOR_COMPRESS, type, [source, mask, b.undef(type)])
@@ -218,7 +259,7 @@ def _is_one_move(picks: list[Pick]) -> bool:
     return len(_sources(picks)) == 1 and (_is_slide(picks) or splat_source(picks[0].source) is not None)
 
 
-def _in_wider_lanes(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
+def _rotated(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
     """Where each pair of lanes only changes places, a rotation does it, which unlike a gather is linear in LMUL."""
     subtarget = subtarget_of(b)
     if group_size(type, subtarget) == 1 or len(_sources(picks)) > 1:
