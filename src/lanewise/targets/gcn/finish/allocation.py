@@ -99,11 +99,11 @@ def _expand_vgpr_spills(writer: Writer, entry: Inst) -> None:
             writer.move_to(writer.function.blocks[0], entry.next)  # where SCC is surely free
             writer.add(base, bases[0], window * WAVE_SIZE)
         writer.move_before(inst)
-        inst.erase()
         if inst.op is op.SPILL:
             writer.save(inst.args[0], bases[window], offset - window)
         else:
             writer.restore(inst.defs[0], bases[window], offset - window)
+        inst.erase()
 
 
 def allocate_sgprs(function: Function, check: bool) -> None:
