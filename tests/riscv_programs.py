@@ -44,7 +44,7 @@ def our_object(ir, path, isa=None, through_assembly=False, **options):
 
 
 def assemble(text, path, abi):
-    """qemu 7.2 aborts on a vector .rtz conversion unless one with dynamic rounding came just before, on the same page."""
+    """qemu 7.2 aborts on a vector .rtz conversion unless dynamic rounding was used just before, on its page."""
     text = re.sub(r"^(?=\tvf\w*cvt\.rtz)", "\t.p2align 3\n\tfcvt.w.s zero, ft0, dyn\n", text, flags=re.M)
     flags = [f"-triple=riscv{64 if abi.startswith('lp64') else 32}", "-mattr=+d", f"-target-abi={abi}"]
     oracles.run("llvm-mc-22", *flags, "-filetype=obj", "-o", path, input=text)

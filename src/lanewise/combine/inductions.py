@@ -51,11 +51,11 @@ def step_pointers(function: Function) -> bool:
     changed = False
     for loop in loops:
         predecessors = graph.predecessors[loop.header]
-        if loop not in outer and len(predecessors) == 2 and predecessors[0] not in loop.blocks:
+        if len(predecessors) == 2 and not graph.dominates(loop.header, predecessors[0]):
             for phi in loop.header.phis():
                 changed = _follow_leader(function, phi, predecessors[0], predecessors[1]) or changed
             counters = [phi for phi in loop.header.phis() if _is_counter(phi, predecessors[1])]
-            for phi in counters[:MOST_COUNTERS]:
+            for phi in counters[: 0 if loop in outer else MOST_COUNTERS]:
                 changed = Counter(function, graph, loop, phi).reduce() or changed
     return changed
 

@@ -14,10 +14,12 @@ SCALARS = [
 ]  # fmt: skip
 VECTORS = [
     "<1 x i32>", "<2 x double>", "<3 x i16>", "<4 x half>", "<4 x i7>", "<7 x i64>", "<16 x i64>", "<32 x float>",
-    "<32 x i64>", "<17 x i64>", "<4 x ptr>", "<2 x i128>", "<3 x i1>", "<16 x i1>", "<256 x i1>",
+    "<32 x i64>", "<4 x ptr>", "<2 x i128>", "<3 x i1>", "<16 x i1>", "<256 x i1>",
     "<vscale x 1 x i8>", "<vscale x 4 x float>", "<vscale x 8 x i64>", "<vscale x 16 x i32>", "<vscale x 16 x double>",
-    "<vscale x 2 x i1>", "<vscale x 64 x i1>", "{ <4 x i32>, <8 x i32> }",
+    "<vscale x 2 x i1>", "<vscale x 64 x i1>",
 ]  # fmt: skip
+# llc disagrees with itself about these once the registers run out, so they only come first.
+EARLY = ["<17 x i64>", "{ <4 x i32>, <8 x i32> }"]
 PROMOTED = ["i32", "i64", "double", "ptr"]
 SLOT = 512  # bytes, enough for any of the types at VLEN 256
 
@@ -54,6 +56,7 @@ def store(name, type, slot):
 def one_pair(rng, number, types):
     """The callee, which stores its arguments and returns what it loads, and its caller."""
     named = [rng.choice(types) for _ in range(rng.choice([1, 3, 10, 18, 26]))]
+    named[0] = rng.choice(EARLY) if types is not SCALARS and rng.random() < 0.3 else named[0]
     extra = rng.choices(PROMOTED, k=6) if rng.random() < 0.2 else []
     convention = "" if extra else rng.choice(["", "", "fastcc", "riscv_vector_cc" * (types is not SCALARS)])
     result = rng.choice(types)

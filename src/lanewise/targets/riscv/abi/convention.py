@@ -119,9 +119,8 @@ class Assigner:
                 piece.bank, piece.place = V, start
                 return piece
         piece.is_indirect = bool(self.x) or type.is_scalable
-        if piece.is_indirect:
-            return self._in_word(piece, self.word_bytes, self.word_bytes)
-        return self._in_word(piece, stored_bytes(type), max(type.bits // 8, 1))
+        align = self.word_bytes if piece.is_indirect and not self.is_fast else max(type.bits // 8, 1)
+        return self._in_word(piece, self.word_bytes if piece.is_indirect else stored_bytes(type), align)
 
 
 def stored_bytes(type: Type) -> int:

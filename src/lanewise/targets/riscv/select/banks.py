@@ -14,6 +14,7 @@ _MOVERS: Final = (
     op.PHI, op.SELECT, op.FREEZE, op.BITCAST, op.COPY, op.SPLAT_VECTOR, op.BUILD_VECTOR, op.INSERT_VECTOR_ELT,
     op.VP_LIMIT, op.VP_MERGE, op.SHUFFLE_VECTOR,
 )  # fmt: skip
+_VECTOR_MOVERS: Final = ("set_first", "shift_in_first", "shift_in_last", "view")  # the vector unit's own
 _FROM_INTEGERS: Final = (op.SITOFP, op.UITOFP)
 
 
@@ -25,10 +26,14 @@ def prefers_float(value: Value, known: dict[Value, bool], depth: int = DEPTH) ->
             return False
         found = known[value] = False
         for user in value.users():
-            if _reads_float(user, value) or (user.op in _MOVERS and prefers_float(user.defs[0], known, depth - 1)):
+            if _reads_float(user, value) or (_moves(user.op) and prefers_float(user.defs[0], known, depth - 1)):
                 found = known[value] = True
                 break
     return found
+
+
+def _moves(opcode: Opcode) -> bool:
+    return opcode in _MOVERS or opcode.name in _VECTOR_MOVERS
 
 
 def _reads_float(user: Inst, value: Value) -> bool:
@@ -36,7 +41,7 @@ def _reads_float(user: Inst, value: Value) -> bool:
     if opcode is op.CALL or opcode is op.RETURN:
         position = user.args.index(value) - (opcode is op.CALL)
         return position >= 0 and plan_of(user).sent[position].bank is F
-    if opcode is op.VP_REDUCE and isinstance(info, Opcode):
+    if isinstance(info, Opcode):  # a reduction
         return bool(info.traits & op.FLOATING) and value is not user.args[3]
     is_exponent = (opcode is op.FLDEXP or opcode is op.FPOWI) and value is user.args[1]
     return bool(opcode.traits & op.FLOATING) and opcode not in _FROM_INTEGERS and not is_exponent

@@ -84,7 +84,7 @@ class Join:
         elif type.bits > selector.xlen:
             self.form = "pair"
         else:
-            self.form = "zext" if type.bits == 1 else "sext" if _is_wanted_extended(result, selector.xlen) else "any"
+            self.form = _wanted_extension(result) if type.bits < selector.xlen else "any"
         registers = [virtual(regclass, type) for _ in range(2 if self.form == "pair" else 1)]
         self.phis = [selector.insert(Inst(op.PHI, [register], [])) for register in registers]
         if self.form == "pair":
@@ -122,11 +122,14 @@ class Join:
         return [selector.allocatable(selector.sext(value) if form == "sext" else selector.zext(value))]
 
 
-def _is_wanted_extended(value: Value, xlen: int) -> bool:
-    """Whether to extend what flows into a phi. Most instructions that make 32 bits do so anyway."""
-    if value.type.bits != 32:
-        return value.type.bits < 32 and memory.is_read_signed(value)
-    return xlen > 32 and bool([user for user in value.users() if user.op in _EXTENSION_READERS])
+def _wanted_extension(value: Value) -> str:
+    """How to extend what flows into a phi, so that its users need not. Most instructions on 32 bits extend the sign."""
+    readers = [user.op for user in value.users()]
+    if value.type.bits == 1 or readers == [op.ZEXT]:
+        return "zext"
+    if value.type.bits == 32:
+        return "sext" if [opcode for opcode in readers if opcode in _EXTENSION_READERS] else "any"
+    return "sext" if memory.is_read_signed(value) else "any"
 
 
 def _same_bits(selector: Selector, inst: Inst) -> None:

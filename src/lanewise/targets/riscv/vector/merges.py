@@ -37,7 +37,9 @@ def _fold(merge: Inst, merging: Form, active: Value, other: Value, mask: Value |
     if inst is None or active.uses > 1 or inst.block is not merge.block or active.type.bits != other.type.bits:
         return
     form = form_of(inst)
-    if form is None or not form.kind & MASKS or form.keeps_tail or form.keeps_inactive:
+    if form is None or not form.kind & MASKS or form.keeps_tail:
+        return
+    if form.keeps_inactive and (mask is not None or inst.args[passthru_index(inst)] is not other):
         return
     if inst.op.traits & op.READS and inst.mark != merge.mark:
         return

@@ -16,7 +16,7 @@ from lanewise.targets.riscv.vector.needs import Needs
 from lanewise.targets.riscv.vector.order import order_block
 from lanewise.targets.riscv.vector.rounding import set_rounding_modes
 from lanewise.targets.riscv.vector.segments import fuse_permuted_accesses
-from lanewise.targets.riscv.vector.sums import form_reductions
+from lanewise.targets.riscv.vector.sums import carry_totals_in_vectors, form_reductions
 from lanewise.targets.riscv.vector.vsetvli import insert_vsetvli
 
 
@@ -32,6 +32,7 @@ def before_legalizer(function: Function, subtarget: Subtarget) -> None:
 
 
 def after_legalizer(function: Function, subtarget: Subtarget) -> None:
+    carry_totals_in_vectors(function)
     combine(function, [AFTER], subtarget)
 
 

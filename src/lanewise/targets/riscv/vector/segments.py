@@ -1,4 +1,4 @@
-"""Let the memory access do the permutation: segments for interleaved lanes, and a stride for spaced or reversed ones."""
+"""Let a memory access do the permutation: segments for interleaved lanes, a stride for spaced or reversed ones."""
 
 from __future__ import annotations
 
@@ -133,7 +133,7 @@ class Access:
             _drop(value)
 
     def _place(self, type: Type, factor: int, first: int, last: int, count: int) -> list[Value]:
-        """The base, step, mask and length of an access to these fields, if it touches nothing that this one does not."""
+        """The base, step, mask and length of an access to these fields, if it touches no more than this one."""
         b, is_exact = self.b, self.type.lanes == type.lanes * factor and last < factor
         is_plain = self.mask.constant == 1 and is_whole(self.length, self.type)
         if not (is_exact or (is_plain and last + (count - 1) * factor < self.type.lanes)):

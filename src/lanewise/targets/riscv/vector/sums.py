@@ -1,17 +1,19 @@
-"""Find reductions that the source spells lane by lane, and give a reduction the scalar that is combined with it."""
+"""Find reductions that the source spells lane by lane, and keep the scalars around a reduction inside it."""
 
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.edit import erase_if_dead
 from lanewise.ir.flags import FAST_MATH, REASSOC
-from lanewise.ir.types import S32
+from lanewise.ir.types import S32, Type
 from lanewise.rewrite.simplify import Simplifier
 from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity
 from lanewise.targets.riscv.subtarget import Subtarget
+from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.pieces import subvector, whole
 from lanewise.targets.riscv.vector.reductions import FORMATS
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
@@ -113,3 +115,25 @@ class Tree:
             result = b.value(op.VP_REDUCE, result.type, [result, *operands], 0, root.op, self.flags)
         root.defs[0].replace_with(result)
         erase_if_dead(root)
+
+
+def carry_totals_in_vectors(function: Function) -> None:
+    """A running total that goes from lane 0 round a loop and back to lane 0 need not visit a scalar register."""
+    for phi in [phi for block in function.blocks[1:] for phi in block.phis()]:
+        users = phi.defs[0].users()
+        if len(users) != 1 or users[0].op is not rv.SET_FIRST or not users[0].args[0].is_undefined():
+            continue
+        type = users[0].defs[0].type
+        sources = [_vector_behind(value, type) for value in phi.args]
+        if type.element is not phi.defs[0].type or phi.block is None or sources.count(None) == len(sources):
+            continue
+        b, vectors = Builder(function), []
+        for index, source in enumerate(sources):
+            b.move_to(phi.blocks[index], phi.blocks[index].first_terminator())
+            vectors.append(source or b.value(rv.SET_FIRST, type, [b.undef(type), phi.args[index]]))
+        users[0].replace_with(b.phi(phi.block, type, vectors, phi.blocks.copy()).defs)
+
+
+def _vector_behind(scalar: Value, type: Type) -> Value | None:
+    inst = scalar.defined_by(rv.FIRST)
+    return inst.args[0] if inst is not None and inst.args[0].type is type else None
