@@ -1,4 +1,4 @@
-"""Move what a loop computes the same each time round to before the loop."""
+"""Move what a loop computes the same each time round to before the loop, and what it does not need to after."""
 
 from __future__ import annotations
 
@@ -68,3 +68,17 @@ def _preheader(loop: Loop, graph: Graph, new_blocks: dict[Block, Block]) -> Bloc
     if loop.parent is not None:
         loops[made] = loop.parent
     return made
+
+
+def sink_to_exits(function: Function) -> None:
+    """What a loop computes only for the code after it is computed on the way out. Critical edges must be split."""
+    graph = control_flow(function)
+    for block in graph.loops():
+        exits = [other for other in graph.successors[block] if graph.depth(other) < graph.depth(block)]
+        for inst in reversed(block.insts()) if exits else []:
+            if len(inst.defs) == 1 == inst.defs[0].uses and not inst.op.traits & op.IMPURE and inst.op is not op.PHI:
+                user = inst.defs[0].users()[0]
+                place = user.blocks[user.args.index(inst.defs[0])] if user.op is op.PHI else user.block
+                if place is not None and place in exits and not [value for value in inst.args if value.register > 0]:
+                    inst.erase()
+                    place.insert(inst, place.after_phis())

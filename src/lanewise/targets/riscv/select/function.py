@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.combine.loops import sink_to_exits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.edit import remove_dead_code, split_critical_edges
@@ -37,6 +38,7 @@ def select_function(function: Function) -> None:
     remove_dead_code(function)
     if len(function.blocks) > 1:
         split_critical_edges(function)
+        sink_to_exits(function)
 
 
 def _select_block(selector: Selector, block: Block, phis: list[Join]) -> None:
