@@ -15,6 +15,7 @@ from lanewise.semantics.bits import FALSE, TRUE, Bits, any_of, concat, constant
 from lanewise.semantics.float_lanes import format_of
 from lanewise.semantics.meanings import evaluate
 from lanewise.support.errors import Unsupported
+from lanewise.support.integers import align_up
 
 CONSTANT_SPACES = (4, 6)
 SEGMENTS = (2, 3, 5)  # address spaces that are not part of the flat one, and whose null pointer is -1
@@ -53,7 +54,7 @@ def _checked(o: Operation, pointer: Lane, on: Bits = TRUE) -> Bits:
 
 def _object(o: Operation, pointer: Lanes, width: int) -> Bits:
     """The address of a plain access. No object reaches the end of its address space."""
-    o.undefined_if(pointer[0].bits.uge(-width // 8), "an access that wraps round")
+    o.undefined_if(pointer[0].bits.uge(-align_up(-(-width // 8), o.inst.memory().align)), "an access that wraps round")
     return _checked(o, pointer[0])
 
 
@@ -158,7 +159,9 @@ def _read_modify_write(o: Operation, pointer: Lanes, value: Lanes) -> list[Lanes
             return evaluate(UPDATES[update], [a, b], a.width)
         format, pairs = format_of(o.inst.defs[0].type), zip(a.split(o.width), b.split(o.width), strict=True)
         results = [FLOAT_UPDATES[update](x, y, format=format) for x, y in pairs]
-        return concat([floats.any_nan(result, o.environment.choose(o.width), format) for result in results])
+        if o.environment.opens_nans:
+            results = [floats.any_nan(result, o.environment.choose(o.width), format) for result in results]
+        return concat(results)
 
     return [_atomically(o, pointer, change, value)]
 

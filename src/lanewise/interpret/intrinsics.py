@@ -35,7 +35,12 @@ def on_whole_values(o: Operation, *operands: Lanes) -> list[Lanes]:
 
 
 def _input(name: str) -> Handler:
-    return lambda o: [[Lane(o.environment.input(name, o.width))]]
+    def read(o: Operation) -> list[Lanes]:
+        if o.environment.module.origin is not None:
+            raise Unsupported(f"{o.inst.op.name} in MIR, where it stands for some register", o.inst.line)
+        return [[Lane(o.environment.input(name, o.width))]]
+
+    return read
 
 
 def _buffer_load(o: Operation, resource: Lanes, offset: Lanes, *policy: Lanes) -> list[Lanes]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from functools import reduce
+from time import process_time
 from typing import Any
 
 import bitwuzla
@@ -48,9 +49,10 @@ class Bitblaster:
         self.manager = bitwuzla.TermManager()
         self.formulas: dict[Term, Formula] = {}
         self.definitions: dict[Term, Formula] = {}  # what ties a float's bits to its value
+        self.floats: dict[Formula, Formula] = {}  # the value of such bits
         self.functions: dict[object, Formula] = {}
 
-    def refute(self, goal: Term, seconds: float) -> Point | bool:
+    def refute(self, goal: Term, deadline: float) -> Point | bool:
         """An input on which the goal is false. Else True if there is none, or False if time ran out."""
         terms = walk([goal])
         for term in terms:
@@ -58,8 +60,8 @@ class Bitblaster:
                 self.formulas[term] = self._translate(term, [self.formulas[arg] for arg in term.args])
         options = bitwuzla.Options()
         options.set(Option.PRODUCE_MODELS, True)
-        options.set(Option.TIME_LIMIT_PER, max(int(seconds * 1000), 1))
         solver = bitwuzla.Bitwuzla(self.manager, options)
+        solver.configure_terminator(lambda: process_time() > deadline)
         solver.assert_formula(
             self._is(self.formulas[goal], 0), *(self.definitions[t] for t in terms if t in self.definitions)
         )
@@ -187,8 +189,10 @@ class Bitblaster:
             return self._to_bfloat(term, args[0]) if format is formats.SINGLE else self._opaque_float(term, args)
         result = detail if op == "fconvert" else format
         bits = self.manager.mk_const(self.manager.mk_bv_sort(term.width))
-        self.definitions[term] = self._make(Kind.EQUAL, self._value(bits, result), self._rounded(term, args))
-        return self._canonical(bits, result)
+        value, made = self._rounded(term, args), self._canonical(bits, result)
+        self.definitions[term] = self._make(Kind.EQUAL, self._value(bits, result), value)
+        self.floats[made] = value
+        return made
 
     def _rank(self, a: Formula) -> Formula:
         """A signed number that is ordered as the float is."""
@@ -226,7 +230,8 @@ class Bitblaster:
         return self._canonical(self._apply(name, term.width, self._sorted(*plain) if op == "fadd" else plain), result)
 
     def _value(self, bits: Formula, format: Format) -> Formula:
-        return self._make(Kind.FP_TO_FP_FROM_BV, bits, indices=_shape(format))
+        known = self.floats.get(bits)
+        return self._make(Kind.FP_TO_FP_FROM_BV, bits, indices=_shape(format)) if known is None else known
 
     def _rounded(self, term: Term, args: list[Formula]) -> Formula:
         op, (format, mode, detail) = term.op, term.parameter
@@ -267,7 +272,9 @@ class Bitblaster:
     def _to_integer(self, term: Term, a: Formula) -> Formula:
         (format, mode, signed), width = term.parameter, term.width
         rounding = self.manager.mk_rm_value(_MODES[mode])
-        whole, power = self._make(Kind.FP_RTI, rounding, self._value(a, format)), width - signed
+        whole, power = self._value(a, format), width - signed
+        if mode != formats.TOWARD_ZERO:
+            whole = self._make(Kind.FP_RTI, rounding, whole)
         limit = self._value(
             self._number(format.width, min(format.one + (power << format.fraction_bits), format.infinity)), format
         )

@@ -114,6 +114,8 @@ class _Comparison:
             if before.is_approximate or any((one.wanted.kinds | one.found.kinds) & APPROXIMATION for one in asked):
                 self.doubt = "it uses an approximate operation"
                 problem.prover.may_solve = problem.point is not None
+            if any(term.op == "fnan" for term in problem.terms.nodes.values()):
+                self.assumptions["arithmetic in the second function makes no NaN but the default one"] = None
             if problem.bases or after.memory.runs:
                 self.assumptions["no other thread writes the memory that it uses, and no read faults"] = None
             if problem.layout.unwritten or problem.layout.unaliased:

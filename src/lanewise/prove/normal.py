@@ -238,17 +238,39 @@ def _equal(t: Terms, op: str, width: int, args: Args, parameter: Any) -> Term | 
     return None
 
 
+def _offset(t: Terms, term: Term) -> tuple[Term, int]:
+    return (term.args[0], term.parameter[1]) if term.op == "sum" and term.parameter[0] == (1,) else (term, 0)
+
+
+def _less_with_offsets(t: Terms, x: Term, low: int, y: Term, high: int) -> Term:
+    """`x + low < y + high`, where they are one term or one is a constant, says that the term lies in a range."""
+    if x is y:
+        start, end = -low, -high
+    elif y.op == "const":
+        start, end = -low, y.parameter - low
+    else:
+        x, start, end = y, x.parameter + 1 - high, -high
+    first, last = t.const(x.width, start), t.const(x.width, end)
+    above, below = t.negated(t.make("ult", 1, (x, first))), t.make("ult", 1, (x, last))
+    return t.make("and" if first.parameter <= last.parameter else "or", 1, (above, below))
+
+
 def _less(t: Terms, op: str, width: int, args: Args, parameter: Any) -> Term | None:
     a, b = args
     if a is b or b.equals(0) or a.equals(-1):
         return t.false
     if a.op == "const" and b.op == "umin":
         return t.every([t.make(op, 1, (a, arg)) for arg in b.args])
+    (x, low), (y, high) = _offset(t, a), _offset(t, b)
+    if (low or high) and (x is y or "const" in (a.op, b.op)) and x.op != "sum" and y.op != "sum":
+        return _less_with_offsets(t, x, low, y, high)
     tops = [pieces(arg)[-1] for arg in args]
     if tops[0].op == tops[1].op == "const":
         size = min(top.width for top in tops)
-        x, y = (top.parameter >> top.width - size for top in tops)
-        return t.const(1, x < y) if x != y else t.make(op, 1, [t.extract(arg, 0, a.width - size) for arg in args])
+        left, right = (top.parameter >> top.width - size for top in tops)
+        if left != right:
+            return t.const(1, left < right)
+        return t.make(op, 1, [t.extract(arg, 0, a.width - size) for arg in args])
     if a.equals(0):
         return t.negated(t.equal(b, a))
     return t.equal(a, t.const(a.width, 0)) if b.equals(1) else None

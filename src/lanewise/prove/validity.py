@@ -11,6 +11,7 @@ import numpy as np
 
 from lanewise.interpret.arrays import from_array, to_array
 from lanewise.prove.normal import Terms
+from lanewise.prove.polynomials import merge_equal_arithmetic
 from lanewise.prove.samples import Point, Samples
 from lanewise.prove.terms import INPUT, MEMORY, Term, Valuation, conjuncts, walk
 
@@ -23,7 +24,8 @@ PRODUCTS = frozenset(("mul", "udiv", "urem", "sdiv", "srem"))
 HEAVY = PRODUCTS | {"fadd", "fmul", "fdiv", "fsqrt", "fma", "fscale"}
 CONVERSIONS = frozenset(("fconvert", "fround", "from_int", "fto_int"))
 MOST_EXHAUSTED_BITS = 17
-LAST_SAMPLES = 4096
+LAST_SAMPLES = 2048
+QUICK_SECONDS = 0.5
 
 
 class Prover:
@@ -36,7 +38,7 @@ class Prover:
         self.may_solve = True  # not once a proof is out of the question
         self._last_samples: Samples | None = None
         self._subjects: dict[Term, set[Term]] = {}
-        self._general: dict[Term, bool] = {}
+        self._general: dict[Term, Answer] = {}
         self._blasters: dict[frozenset[str], Bitblaster] = {}
 
     def seconds_left(self) -> float:
@@ -48,20 +50,20 @@ class Prover:
         if goal is t.true:
             return True
         general = self._generalized(self._with_related(goal, facts))
-        if self._general.get(general):
+        if self._general.get(general) is True:
             return True
         whole = t.either(t.negated(t.every(facts)), goal)
         found = self.search(whole, self.samples)
         if found is not None:
             return found
         if general not in self._general:
-            self._general[general] = self._decide(general, is_quick, 0.6) is True
-        if self._general[general]:
+            self._general[general] = self._decide(general, is_quick)
+        if self._general[general] is True:
             return True
         if not is_quick:
             self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
             found = self.search(whole, self._last_samples)
-        return found or self._decide(whole, is_quick, 1.0)
+        return found or (self._general[general] and self._decide(whole, is_quick))
 
     def search(self, goal: Term, samples: Samples) -> Point | None:
         holds = samples.array(goal)
@@ -101,28 +103,28 @@ class Prover:
         renamed = dict.fromkeys(_whole(leaf) if _whole(leaf) in overlapping else leaf for leaf in leaves)
         return t.substitute(goal, {leaf: t.variable(INPUT, f"#{n}", leaf.width) for n, leaf in enumerate(renamed)})
 
-    def _decide(self, goal: Term, is_quick: bool, share: float) -> Answer:
-        if goal.op == "const":
-            return True if goal.parameter else Point({}, {})
+    def _decide(self, goal: Term, is_quick: bool) -> Answer:
         terms = walk([goal])
-        operations = {term.op for term in terms}
+        if any(term.op in ("sum", "mul") and term.width > 16 for term in terms):
+            goal = merge_equal_arithmetic(self.terms, goal)
+            terms = walk([goal])
         leaves = [term for term in terms if term.op == "var"]
         if not goal.kinds & MEMORY and sum(leaf.width for leaf in leaves) <= MOST_EXHAUSTED_BITS:
             return _exhaust(goal, leaves)
         if not self.may_solve:
             return False
-        budget = min(self.seconds_left() * share, 0.5 if is_quick else 1e9)
-        end = process_time() + budget
+        operations = {term.op for term in terms}
+        end = min(self.deadline, process_time() + QUICK_SECONDS) if is_quick else self.deadline
         for opaque in dict.fromkeys([(HEAVY | CONVERSIONS) & operations, HEAVY & operations, frozenset()]):
             left = end - process_time()
             if left <= 0:
                 break
-            if not opaque and any(term.op in PRODUCTS | {"sum"} and _is_wide_product(term) for term in terms):
+            if not opaque and any(map(_divides_or_scales, terms)):
                 from lanewise.prove.arithmetic import holds_on_integers
 
-                if holds_on_integers(goal, left / 2):
+                if holds_on_integers(goal, left / 3):
                     return True
-            answer = self._blaster(opaque).refute(goal, (end - process_time()) / (2 if opaque else 1))
+            answer = self._blaster(opaque).refute(goal, end - 2 * left / 3 if opaque else end)
             if answer is True or (isinstance(answer, Point) and not answer[goal]):
                 return answer
         return False
@@ -135,10 +137,10 @@ class Prover:
         return self._blasters[opaque]
 
 
-def _is_wide_product(term: Term) -> bool:
+def _divides_or_scales(term: Term) -> bool:
     if term.op == "sum":
         return any(min(factor, (1 << term.width) - factor).bit_count() > 4 for factor in term.parameter[0])
-    return term.width > 12
+    return term.op in PRODUCTS and term.width > 12
 
 
 def _is_leaf(term: Term) -> bool:

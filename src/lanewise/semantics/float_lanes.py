@@ -49,7 +49,8 @@ def _operand(s: Step, value: Bits) -> Bits:
 def _result(s: Step, value: Bits) -> Bits:
     format = format_of(s.types[0])
     value = _may_flush(s, _keep_promises(s, value, format), format)
-    return floats.any_nan(_loosen_zero(s, value), s.choose(value.width), format)
+    value = _loosen_zero(s, value)
+    return floats.any_nan(value, s.choose(value.width), format) if s.opens_nans else value
 
 
 def _roughly(s: Step, exact: Bits, operands: Sequence[Bits], is_bounded: Bits = TRUE, floor: float = 0.0) -> Bits:
@@ -106,6 +107,14 @@ def _fdiv(s: Step, format: Format, a: Bits, b: Bits) -> Bits:
 def _fsqrt(s: Step, format: Format, a: Bits) -> Bits:
     exact = floats.sqrt(a, format=format)
     return _roughly(s, exact, [a]) if s.imm or s.flags & f.AFN else exact
+
+
+def _fptrunc(s: Step, format: Format, a: Bits) -> Bits:
+    """With `afn`, a double may be rounded to a single on its way to a half."""
+    result = floats.convert(a, format_of(s.types[0]), format=format)
+    if s.flags & f.AFN and a.width == 64 and s.width == 16:
+        return s.choose(1).select(floats.convert(floats.convert(a, formats.SINGLE), format_of(s.types[0])), result)
+    return result
 
 
 def _fmad(s: Step, format: Format, a: Bits, b: Bits, c: Bits) -> Bits:
@@ -184,7 +193,6 @@ def _fcmp(s: Step, a: Bits, b: Bits) -> Bits:
 
 _ELEMENTARY: Final = "pow exp exp2 exp10 log log2 log10 sin cos tan asin acos atan atan2 sinh cosh tanh"
 APPROXIMATE: Final = [op.GENERIC["G_F" + name.upper()] for name in f"{_ELEMENTARY} powi".split()]
-_CONVERT: Final = _arithmetic(lambda s, format, a: floats.convert(a, format_of(s.types[0]), format=format))
 
 FLOAT_MEANINGS: Final[dict[Opcode, Meaning]] = {
     **{op.GENERIC["G_F" + name.upper()]: _approximation(name) for name in _ELEMENTARY.split()},
@@ -221,8 +229,8 @@ FLOAT_MEANINGS: Final[dict[Opcode, Meaning]] = {
     op.FFREXP: _frexp,
     op.FCMP: _fcmp,
     op.IS_FPCLASS: lambda s, a: floats.is_class(a, constant(10, s.imm), format_of(s.source)).zext(s.width),
-    op.FPEXT: _CONVERT,
-    op.FPTRUNC: _CONVERT,
+    op.FPEXT: _arithmetic(lambda s, format, a: floats.convert(a, format_of(s.types[0]), format=format)),
+    op.FPTRUNC: _arithmetic(_fptrunc),
     op.FPTOSI: _to_integer(True, False),
     op.FPTOUI: _to_integer(False, False),
     op.FPTOSI_SAT: _to_integer(True, True),

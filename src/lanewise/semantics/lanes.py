@@ -28,6 +28,7 @@ class Step:
         self.flags = flags
         self.choose = choose
         self.flushed: tuple[int, ...] = ()  # the widths of floats whose denormals the function may take for zeros
+        self.opens_nans = True  # if not, each NaN that arithmetic makes is the default one
         self.poison = FALSE
         self.undefined = FALSE
         self.is_approximate = False  # other results nearby are right too

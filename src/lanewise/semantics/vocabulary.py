@@ -37,7 +37,7 @@ def carry(a: Bits, b: Bits, carry_in: Bits) -> Bits:
 
 
 def borrow(a: Bits, b: Bits, borrow_in: Bits) -> Bits:
-    return a.ult(b) | (a.eq(b) & borrow_in)
+    return (a.zext(a.width + 1) - b.zext(a.width + 1) - borrow_in.zext(a.width + 1)).sign()
 
 
 def modulo(amount: Bits, width: int) -> Bits:
