@@ -28,7 +28,7 @@ from lanewise.regalloc.walk import Walk
 
 
 def allocate(function: Function, bank: Bank, available: int, graph: Graph | None = None, check: bool = False) -> int:
-    """Give each value of the bank registers from the mask `available`. Returns the mask of those written.
+    """Give each value of the bank registers from the mask `available`. Returns the mask of those touched.
 
     The function is in strict SSA form on `graph`, with no critical edges. Moves for an edge go in front of the
     predecessor's terminators, which therefore touch no value of the bank. Afterwards the bank's operands are physical,

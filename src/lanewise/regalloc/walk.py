@@ -26,7 +26,7 @@ class Walk:
         self.used = 0
 
     def run(self) -> int:
-        """Returns the mask of registers written."""
+        """Returns the mask of registers touched."""
         previous = None
         for region in self.program.regions:
             self._enter(region, previous)
@@ -90,6 +90,8 @@ class Walk:
             file.forget(step.clobbered)
         inst = step.inst
         for operand in step.operands:
+            if None in operand.pieces:  # read, though never written
+                self.used |= ones(operand.regclass.size) << operand.register
             inst.args[operand.index] = physical(operand.regclass, operand.register, inst.args[operand.index].type)
         strays = False
         for definition in step.definitions:
