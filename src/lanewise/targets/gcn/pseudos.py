@@ -11,4 +11,5 @@ APERTURE: Final = Opcode("GCN_APERTURE", "0:")  # imm: the register that holds a
 FIRST_LANE: Final = Opcode("GCN_FIRST_LANE", "0:0", CONVERGENT)  # readfirstlane, of any width
 PC_RELATIVE: Final = Opcode("GCN_PC_RELATIVE", "0:")  # info: a symbol as the linker knows it; imm: an offset
 GOT_ENTRY: Final = Opcode("GCN_GOT_ENTRY", "0:")  # info: likewise. The address of the place that holds its address
+TRAP: Final = Opcode("GCN_TRAP", "", EFFECTS)  # the queue's address, which older trap handlers want
 KEEP_ALIVE: Final = Opcode("GCN_KEEP_ALIVE", "", EFFECTS)  # holds its operands' registers, and makes no code

@@ -51,7 +51,7 @@ def bind(function: Function) -> None:
             _bind_call(emitter, machine, inst)
         elif opcode is op.BRCOND:
             _bind_branch(emitter, machine, inst)
-        elif opcode is op.TRAP or opcode is pseudos.FIRST_LANE:
+        elif opcode is pseudos.TRAP or opcode is pseudos.FIRST_LANE:
             inst.set_args([emitter.copy(value, sgprs(2)) for value in inst.args])
             if inst.defs:
                 inst.replace_with(inst.args)

@@ -12,6 +12,7 @@ from lanewise.mc.variables import aliased
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.abi import calls
 from lanewise.targets.gcn.abi.clobbers import mark_unclobbered_loads
 from lanewise.targets.gcn.abi.inputs import WORKGROUP_IDS, Inputs
@@ -103,7 +104,8 @@ class AbiLowering(Inputs):
             calls.lower_call(self, inst, self._known_callee(inst))
         elif opcode is op.TRAP:
             if self.subtarget.system == "amdhsa" and self.subtarget.generation < 9:
-                inst.set_args([self.scalar_input("queue_ptr")])  # the trap handler wants it
+                inst.op = pseudos.TRAP
+                inst.set_args([self.scalar_input("queue_ptr")])
         elif opcode in _REFUSED:
             raise Unsupported(_REFUSED[opcode], inst.line)
         else:

@@ -61,7 +61,7 @@ class Expander(Writer):
             self.put("s_mov_b64", inst.defs, [sgpr(inst.imm, 2)])
         elif opcode is op.FENCE:
             self._synchronize(inst.memory(), inst.memory().ordering in _ACQUIRING)
-        elif opcode is op.TRAP or opcode is op.DEBUGTRAP:
+        elif opcode in (op.TRAP, op.DEBUGTRAP, pseudos.TRAP):
             self._trap(inst)
         elif opcode not in _WITHOUT_CODE:
             raise Unsupported(f"{opcode.name} on GCN", inst.line)
@@ -103,7 +103,7 @@ class Expander(Writer):
             return
         if inst.args and inst.args[0].register != 0:
             self.put("s_mov_b64", [sgpr(0, 2)], inst.args)
-        self.put("s_trap", [], [immediate(_TRAP if inst.op is op.TRAP else _DEBUG_TRAP)])
+        self.put("s_trap", [], [immediate(_DEBUG_TRAP if inst.op is op.DEBUGTRAP else _TRAP)])
 
     def order_access(self, inst: Inst, opcode: Row) -> None:
         memory = modifiers_of(inst).memory

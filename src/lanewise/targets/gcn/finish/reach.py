@@ -8,14 +8,15 @@ from lanewise.support.hints import Final
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.rows import row
 
-REACH: Final = 16000  # instructions: a branch spans 32767 dwords, and none is longer than two
-_STRIDE: Final = REACH // 2
+# In instructions. A branch spans 32767 dwords, an instruction takes at most two, and the islands need room too.
+_NEAR: Final = 14000
+_STRIDE: Final = _NEAR // 2
 
 
 def shorten_branches(function: Function) -> None:
     """One place in each stretch of code gets the islands of all the far branches that pass it."""
     insts = function.insts() if len(function.blocks) > 1 else []
-    if len(insts) < REACH:
+    if len(insts) < _NEAR:
         return
     starts, position = {}, 0
     for block in function.blocks:
@@ -23,7 +24,7 @@ def shorten_branches(function: Function) -> None:
         position += len(block.insts())
     places: dict[int, dict[Block, Block]] = {}  # at each place, the island that leads towards each target
     for position, inst in enumerate(insts):
-        if inst.blocks and abs(starts[inst.blocks[0]] - position) > REACH - _STRIDE // 4:
+        if inst.blocks and abs(starts[inst.blocks[0]] - position) > _NEAR:
             target = hop = inst.blocks[0]
             low, high = sorted((position, starts[target]))
             stops = list(range(low // _STRIDE * _STRIDE + _STRIDE, high, _STRIDE))

@@ -9,14 +9,18 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.support.hints import Final
+from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.finish.pressure import Pressure, size_in
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.operands import SGPR, VGPR
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.machine import machine_of
+from lanewise.targets.gcn.registers import MOST_WAVES, most_vgprs
 
 FREE_VGPRS: Final = 24  # as many as these cost no occupancy
 FREE_SGPRS: Final = 64
+SLACK: Final = 2  # VGPRs that the allocator may need beyond those live
 WINDOW: Final = 200  # how far ahead to look for loads, in units
 
 # Kinds of memory. A unit reads and writes sets of them.
@@ -79,13 +83,25 @@ def _uses_m0(inst: Inst) -> bool:
 
 
 def schedule(function: Function) -> None:
-    for block in function.blocks:
-        if len(function.blocks) > 1:
-            _hoist_edge_constants(block)
-        insts = block.insts()
-        loads = len([inst for inst in insts if inst.op.traits & op.READS])
-        if loads > 1 or len(insts) > FREE_VGPRS:
-            _schedule_block(block, insts, loads > 1, machine_of(function).subtarget.xnack)
+    blocks = function.blocks
+    for block in blocks if len(blocks) > 1 else []:
+        _hoist_edge_constants(block)
+    positions = [position for position, block in enumerate(blocks) if _may_gain(block)]
+    if not positions:
+        return
+    vectors, scalars = Pressure(function, VGPR), Pressure(function, SGPR)
+    orders = [_frugal_order(blocks[position], position, vectors, scalars) for position in positions]
+    needed = max([max(pressure) for _, pressure in orders] + vectors.live_out) + SLACK
+    machine = machine_of(function)
+    waves = min(VGPR.count // align_up(needed, 4), MOST_WAVES)
+    budget = min(VGPR.count // max(waves, 1) & ~3, most_vgprs(machine.group_size)) - SLACK
+    for position, (order, pressure) in zip(positions, orders, strict=True):
+        _relink(blocks[position], _Batches(order, pressure, budget, machine.subtarget.xnack).order())
+
+
+def _may_gain(block: Block) -> bool:
+    insts = block.insts()
+    return len(insts) > FREE_VGPRS or len([inst for inst in insts if inst.op.traits & op.READS]) > 1
 
 
 def _hoist_edge_constants(block: Block) -> None:
@@ -104,18 +120,16 @@ def _hoist_edge_constants(block: Block) -> None:
                 return  # the other edge may set the same phis
 
 
-def _schedule_block(block: Block, insts: list[Inst], has_loads: bool, keeps_addresses: bool) -> None:
-    units = _units(insts)
-    order, pressure = units, _pressure(units, VGPR.name)
-    if max(pressure) > FREE_VGPRS or max(_pressure(units, SGPR.name)) > FREE_SGPRS:
-        lazy = _on_demand(units)
-        lower = _pressure(lazy, VGPR.name)
-        if max(lower) < max(pressure) or max(lower) <= FREE_VGPRS:
-            order, pressure = lazy, lower
-    if has_loads:
-        order = _batch_loads(order, pressure, keeps_addresses)
-    if order != units:
-        _relink(block, [inst for unit in order for inst in unit.insts])
+def _frugal_order(block: Block, position: int, vectors: Pressure, scalars: Pressure) -> tuple[list[Unit], list[int]]:
+    """The better of two orders, and the VGPRs live after each of its units."""
+    units = _units(block.insts())
+    runs = [unit.insts for unit in units]
+    given = vectors.after_each(runs, position)
+    if max(given) + SLACK <= FREE_VGPRS and max(scalars.after_each(runs, position)) <= FREE_SGPRS:
+        return units, given
+    lazy = _on_demand(units)
+    lower = vectors.after_each([unit.insts for unit in lazy], position)
+    return (lazy, lower) if max(lower) < max(given) or max(lower) + SLACK <= FREE_VGPRS else (units, given)
 
 
 def _units(insts: list[Inst]) -> list[Unit]:
@@ -142,33 +156,6 @@ def _units(insts: list[Inst]) -> list[Unit]:
             for value in inst.defs:
                 makers[value] = unit
     return units
-
-
-def _size(value: Value, bank: str) -> int:
-    regclass = value.regclass
-    return regclass.size if regclass is not None and regclass.bank.name == bank and value.register < 0 else 0
-
-
-def _pressure(units: list[Unit], bank: str) -> list[int]:
-    """How many registers are live after each unit. Values that only pass through the block are not counted."""
-    unread: dict[Value, int] = {}
-    live = incoming = 0
-    pressure = []
-    for unit in units:
-        for inst in unit.insts:
-            for value in inst.args if inst.op is not op.PHI else []:
-                size = _size(value, bank)
-                if size:
-                    if value not in unread:
-                        incoming += size
-                    left = unread[value] = unread.get(value, value.uses) - 1
-                    live -= 0 if left else size
-            for value in inst.defs:
-                if value.uses:
-                    unread[value] = value.uses
-                    live += _size(value, bank)
-        pressure.append(live)
-    return [count + incoming for count in pressure]
 
 
 def _on_demand(units: list[Unit]) -> list[Unit]:
@@ -214,63 +201,67 @@ def _place(root: Unit, order: list[Unit]) -> None:
             order.append(unit)
 
 
-def _batch_loads(units: list[Unit], pressure: list[int], keeps_addresses: bool) -> list[Unit]:
-    budget = max(FREE_VGPRS, max(pressure) + -max(pressure) % 4) - 2
-    order: list[Unit] = []
-    for index, unit in enumerate(units):
-        if unit.is_placed:
-            continue
-        if not unit.is_load:
-            _place(unit, order)
-            continue
-        batch = _gather_batch(units, index, pressure, budget)
-        for load in batch:
-            for need in load.needs:
-                _place(need, order)
-        for load in batch:
-            _place(load, order)
-        if len(batch) > 1:
-            order.append(_keep_apart([load.insts[0] for load in batch], keeps_addresses))
-    return order
+class _Batches:
+    def __init__(self, units: list[Unit], pressure: list[int], budget: int, keeps_addresses: bool) -> None:
+        self.units = units
+        self.pressure = pressure
+        self.budget = budget
+        self.keeps_addresses = keeps_addresses
 
+    def order(self) -> list[Inst]:
+        order: list[Unit] = []
+        for index, unit in enumerate(self.units):
+            if unit.is_placed:
+                continue
+            if not unit.is_load or unit.writes == EVERYTHING:
+                unit.is_placed = True
+                order.append(unit)
+                continue
+            batch = self._gather(index)
+            for other in [need for load in batch for need in load.needs] + batch:
+                _place(other, order)
+            if len(batch) > 1:
+                order.append(self._keep_apart([load.insts[0] for load in batch]))
+        return [inst for unit in order for inst in unit.insts]
 
-def _keep_apart(loads: list[Inst], keeps_addresses: bool) -> Unit:
-    """A load would have to wait if it reused another's unread result, or with XNACK another's address."""
-    values = [value for load in loads for value in (load.defs + load.args if keeps_addresses else load.defs)]
-    return Unit([Inst(pseudos.KEEP_ALIVE, [], [value for value in values if value.inst is not None])])
+    def _keep_apart(self, loads: list[Inst]) -> Unit:
+        """A load would have to wait if it reused another's unread result, or with XNACK another's address."""
+        values = [value for load in loads for value in (load.defs + load.args if self.keeps_addresses else load.defs)]
+        return Unit([Inst(pseudos.KEEP_ALIVE, [], [value for value in values if value.inst is not None])])
 
-
-def _gather_batch(units: list[Unit], start: int, pressure: list[int], budget: int) -> list[Unit]:
-    """The load at `start`, and the later ones that can join it."""
-    batch = [units[start]]
-    units[start].batch = start
-    passed = peak = scalars = 0  # what the units left behind write, and the most registers live among them
-    if units[start].writes == EVERYTHING:
-        return batch
-    for index in range(start + 1, min(start + WINDOW, len(units))):
-        unit = units[index]
-        if unit.is_placed:
-            continue
-        peak = max(peak, pressure[index - 1])
-        is_free = not [need for need in unit.needs if need.batch == start]
-        if unit.is_load or unit.reads or unit.writes:
-            unit.batch = start
-        if not is_free:
-            unit.batch = start
-        elif unit.is_load and not unit.writes & ~ORDER and not unit.hindrances() & passed:
-            result = unit.insts[-1].defs[0] if unit.insts[-1].defs else unit.insts[0].args[0]
-            size = _size(result, VGPR.name)
-            scalars += _size(result, SGPR.name)
-            if peak + size <= budget and scalars <= FREE_SGPRS // 2:
-                batch.append(unit)
+    def _gather(self, start: int) -> list[Unit]:
+        """The load at `start`, and the later ones that can join it."""
+        units, pressure = self.units, self.pressure
+        batch = [units[start]]
+        units[start].batch = start
+        addresses = dict.fromkeys(units[start].insts[0].args)
+        crowd = pressure[start] + sum([size_in(value, VGPR) for value in addresses])  # live at the end of the batch
+        passed = peak = scalars = 0  # what the units left behind write, and the most VGPRs live among them
+        for index in range(start + 1, min(start + WINDOW, len(units))):
+            unit = units[index]
+            if unit.is_placed:
+                continue
+            peak = max(peak, pressure[index - 1])
+            is_held = bool([need for need in unit.needs if need.batch == start])
+            if is_held or unit.is_load or unit.reads or unit.writes:
+                unit.batch = start
+            if unit.is_load and not (is_held or unit.writes & ~ORDER or unit.hindrances() & passed):
+                load = unit.insts[0]
+                size = sum([size_in(value, VGPR) for value in load.defs])
+                crowd += size + sum([size_in(value, VGPR) for value in load.args if value not in addresses])
+                scalars += sum([size_in(value, SGPR) for value in load.defs])
                 peak += size
+                if max(peak, crowd) > self.budget or scalars > FREE_SGPRS // 2:
+                    break
+                batch.append(unit)
+                addresses.update(dict.fromkeys(load.args))
                 for earlier in range(start, index):
                     pressure[earlier] += size
                 continue
-        passed |= unit.writes
-        if passed == EVERYTHING or peak >= budget:
-            break
-    return batch
+            passed |= unit.writes
+            if passed == EVERYTHING:
+                break
+        return batch
 
 
 def _relink(block: Block, insts: list[Inst]) -> None:

@@ -1,0 +1,70 @@
+"""An estimate of how many registers are live, before allocation."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.registers import Bank
+from lanewise.targets.gcn.machine import machine_of
+
+
+def size_in(value: Value, bank: Bank) -> int:
+    regclass = value.regclass
+    return regclass.size if regclass is not None and regclass.bank is bank and value.register < 0 else 0
+
+
+class Pressure:
+    """A value counts in every block from its definition to its last use, or to the end of a loop around that use."""
+
+    def __init__(self, function: Function, bank: Bank) -> None:
+        self.bank = bank
+        self.ends: dict[Value, int] = {}  # the last block at whose end the value is live
+        self.live_out = [0] * (len(function.blocks) + 1)
+        plan = machine_of(function).plan
+        if plan is None:
+            return
+        loops: list[tuple[int, int]] = []  # the first and last position of those around a block, outermost first
+        for position, block in enumerate(plan.order):
+            loops = [loop for loop in loops if loop[1] >= position]
+            if block in plan.loop_ends:
+                loops.append((position, plan.loop_ends[block]))
+            for inst in block.insts():
+                for index, value in enumerate(inst.args):
+                    if inst.op is op.PHI:
+                        self._extend(value, plan.position[inst.blocks[index]], [], plan.position)
+                    else:
+                        self._extend(value, position - 1, loops, plan.position)
+        for position in range(1, len(self.live_out)):
+            self.live_out[position] += self.live_out[position - 1]
+
+    def _extend(self, value: Value, end: int, loops: list[tuple[int, int]], positions: dict[Block, int]) -> None:
+        size, maker = size_in(value, self.bank), value.inst
+        if not size or maker is None or maker.block is None:
+            return
+        start = positions[maker.block]
+        for first, last in loops:
+            if first > start:
+                end = max(end, last)
+        known = self.ends.get(value, start - 1)
+        if end > known:
+            self.ends[value] = end
+            self.live_out[known + 1] += size
+            self.live_out[end + 1] -= size
+
+    def after_each(self, runs: list[list[Inst]], position: int) -> list[int]:
+        """The registers live after each run of instructions, if the block at that position consisted of them."""
+        live, bank, ends = self.live_out[position], self.bank, self.ends
+        seen: set[Value] = set()
+        counts = []
+        for run in reversed(runs):
+            counts.append(live)
+            for inst in reversed(run):
+                for value in inst.defs:
+                    if value in seen or ends.get(value, -1) >= position:
+                        live -= size_in(value, bank)
+                if inst.op is not op.PHI:
+                    for value in inst.args:
+                        if value not in seen and ends.get(value, -1) < position:
+                            seen.add(value)
+                            live += size_in(value, bank)
+        return counts[::-1]

@@ -1,0 +1,62 @@
+"""Compiling for GCN in tests: with every check on, and by way of LLVM's tools."""
+
+import os
+from pathlib import Path
+
+import oracles
+
+import lanewise
+from lanewise.api.programs import Program
+from lanewise.driver.choice import options_named
+from lanewise.driver.compilation import Compilation
+from lanewise.support.source import Source
+
+ROOT = Path(__file__).parents[1]
+GPUS = ["tahiti", "fiji", "gfx900"]
+TRIPLE = "amdgcn-amd-amdhsa"
+
+
+def compilation_of(text, gpu, triple=TRIPLE):
+    options = options_named(gpu)
+    options.triple, options.check = triple, True
+    compilation = Compilation(Source(text), options)
+    compilation.run()
+    return compilation
+
+
+def compiled(text, gpu):
+    compilation = compilation_of(text, gpu)
+    if compilation.errors:
+        raise compilation.errors[0]
+    return Program(compilation)
+
+
+def mnemonics(program):
+    return [line.split()[0] for line in program.assembly.splitlines() if line.startswith("\t") and line[1].isalpha()]
+
+
+def llc_object(text, gpu, path):
+    oracles.run("llc-22", f"-mtriple={TRIPLE}", f"-mcpu={gpu}", "-O2", "-filetype=obj", "-o", path, input=text)
+    return path
+
+
+def assembled(assembly, gpu, path, triple=TRIPLE):
+    oracles.run("llvm-mc-22", f"-triple={triple}", f"-mcpu={gpu}", "-filetype=obj", "-o", path, input=assembly)
+    return path
+
+
+def linked(*objects):
+    path = objects[0].with_suffix(".hsaco")
+    oracles.run("ld.lld-22", "-shared", *objects, "-o", path)
+    return lanewise.load(path)
+
+
+def ir_of_kernel(path, gpu):
+    """What clang makes of an OpenCL C file, with the device libraries linked in."""
+    libraries = Path(os.environ.get("LANEWISE_DEVICE_LIBS") or ROOT / ".venv/rocm/lib/amdgcn/bitcode")
+    if not (libraries / "ocml.bc").exists():
+        oracles.missing("ROCm's device library")
+    return oracles.run(
+        "clang-22", "-x", "cl", "-cl-std=CL1.2", f"--target={TRIPLE}", f"-mcpu={gpu}", "-O2", "-S", "-emit-llvm",
+        f"--rocm-device-lib-path={libraries}", "-mllvm", "-amdgpu-internalize-symbols", path, "-o", "-",
+    )  # fmt: skip

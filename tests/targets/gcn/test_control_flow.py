@@ -1,0 +1,142 @@
+"""Branches and loops under the exec mask: random graphs, and what the common shapes cost."""
+
+import numpy as np
+import pytest
+from gcn_graphs import CALLEES, RandomGraph
+from gcn_tools import GPUS, compiled, mnemonics
+
+ITEMS = 70
+
+
+def check_graphs(graphs, gpu):
+    program = compiled(CALLEES + "".join(graph.text() for graph in graphs), gpu)
+    for graph in graphs:
+        for seed in (0, 0x9E3779B5):
+            out = np.zeros((ITEMS, 2), np.uint32)
+            program.launch(graph.name, 1, ITEMS, [out, np.uint32(seed)])
+            assert out.tolist() == [list(graph.expected(item, seed)) for item in range(ITEMS)], graph.name
+    return program
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_random_graphs(gpu):
+    first = 100 * GPUS.index(gpu)
+    check_graphs([RandomGraph(first + seed, 4 + seed % 10, 2) for seed in range(20)], gpu)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_random_graphs_with_calls(gpu):
+    first = 100 * GPUS.index(gpu)
+    check_graphs([RandomGraph(first + seed, 7, 3, calls=True) for seed in range(5)], gpu)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_random_graphs_that_spill(gpu):
+    limits = '"amdgpu-num-vgpr"="24" "amdgpu-num-sgpr"="30"'
+    graphs = [RandomGraph(seed, 10, 26, attributes=limits) for seed in range(2)]
+    assembly = check_graphs(graphs, gpu).assembly
+    assert "v_readlane_b32" in assembly and "s[0:3], 0 offset" in assembly
+
+
+def kernel(body):
+    return f"""
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{
+    entry:
+      %item = call i32 @llvm.amdgcn.workitem.id.x()
+      %at = getelementptr i32, ptr addrspace(1) %out, i32 %item
+      {body}
+    }}"""
+
+
+def run(program, n):
+    out = np.zeros(ITEMS, np.int32)
+    program.launch("k", 1, ITEMS, [out, np.int32(n)])
+    return out
+
+
+def mask_instructions(program):
+    return [line for line in program.assembly.splitlines() if "exec" in line and line.startswith("\ts_")]
+
+
+DIAMOND = """
+      %c = icmp ult i32 TESTED, 5
+      br i1 %c, label %then, label %else
+    then:
+      %a = mul i32 %item, %item
+      br label %join
+    else:
+      %b = add i32 %item, 7
+      br label %join
+    join:
+      %r = phi i32 [%a, %then], [%b, %else]
+      store i32 %r, ptr addrspace(1) %at
+      ret void"""
+
+LOOP = """
+      br label %loop
+    loop:
+      %i = phi i32 [0, %entry], [%next, %loop]
+      %next = add i32 %i, 3
+      %again = icmp ult i32 %next, TESTED
+      br i1 %again, label %loop, label %done
+    done:
+      store i32 %next, ptr addrspace(1) %at
+      ret void"""
+
+
+@pytest.mark.parametrize("body", [DIAMOND, LOOP])
+def test_uniform_control_flow_leaves_exec_alone(body):
+    assert not mask_instructions(compiled(kernel(body.replace("TESTED", "%n")), "gfx900"))
+
+
+def test_a_divergent_diamond_takes_three_mask_instructions():
+    program = compiled(kernel(DIAMOND.replace("TESTED", "%item")), "gfx900")
+    assert len(mask_instructions(program)) <= 3
+    assert run(program, 0).tolist() == [item * item if item < 5 else item + 7 for item in range(ITEMS)]
+
+
+def test_a_scalar_counter_leaves_a_divergent_loop_with_each_work_items_own_value():
+    program = compiled(kernel(LOOP.replace("TESTED", "%item")), "gfx900")
+    assert len(mask_instructions(program)) <= 4 and "s_branch" not in mnemonics(program)
+    assert run(program, 0).tolist() == [max(-(-item // 3) * 3, 3) for item in range(ITEMS)]
+
+
+def test_work_items_pass_an_endless_loop_and_unreachable_code_that_none_enters():
+    body = """
+      switch i32 %item, label %done [i32 100, label %spin i32 101, label %never]
+    spin:
+      store volatile i32 1, ptr addrspace(1) %at
+      br label %spin
+    never:
+      call void @llvm.trap()
+      unreachable
+    done:
+      store i32 %n, ptr addrspace(1) %at
+      ret void"""
+    for gpu in GPUS:
+        assert set(run(compiled(kernel(body), gpu), 9)) == {9}
+
+
+def test_far_branches_hop_over_islands():
+    naps = "call void @llvm.amdgcn.s.sleep(i32 0)\n" * 14100
+    body = f"""
+      %skips = icmp eq i32 %n, 0
+      br i1 %skips, label %done, label %loop
+    loop:
+      %i = phi i32 [0, %entry], [%next, %latch]
+      %is_tired = icmp eq i32 %i, 99
+      br i1 %is_tired, label %sleep, label %latch
+    sleep:
+      {naps}
+      br label %latch
+    latch:
+      %next = add i32 %i, 1
+      %again = icmp ult i32 %next, %n
+      br i1 %again, label %loop, label %done
+    done:
+      %r = phi i32 [77, %entry], [%next, %latch]
+      store i32 %r, ptr addrspace(1) %at
+      ret void"""
+    program = compiled(kernel(body), "gfx900")
+    assert mnemonics(program).count("s_branch") >= 4
+    assert (set(run(program, 0)), set(run(program, 2))) == ({77}, {2})
