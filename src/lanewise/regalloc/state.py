@@ -48,7 +48,10 @@ class RegisterFile:
 
     def holds(self, operand: Operand, start: int) -> bool:
         for index, piece in enumerate(operand.pieces):
-            if piece is not None and self.contents.get(start + index) is not piece:
+            if piece is None:
+                if not self.available >> start + index & 1:
+                    return False
+            elif self.contents.get(start + index) is not piece:
                 return False
         return True
 
