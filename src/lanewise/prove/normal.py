@@ -8,7 +8,7 @@ from typing import Any
 from lanewise.prove.slices import Slices, pieces
 from lanewise.prove.terms import Substitution, Term, compute, walk
 from lanewise.semantics.bits import Bits, Domain
-from lanewise.semantics.formats import BFLOAT, NEAREST_EVEN
+from lanewise.semantics.formats import BFLOAT, DOWN, NEAREST_EVEN, Format
 from lanewise.support.integers import is_power_of_two, log2, ones, trailing_zeros
 
 COMMUTATIVE = ("and", "or", "xor", "eq", "mul", "umin", "umax", "smin", "smax", "fadd", "fmul", "fma", "feq")
@@ -307,6 +307,15 @@ def _widening(term: Term) -> bool:
     return term.op == "fconvert" and term.args[0].width < term.width
 
 
+def _with_constant(t: Terms, op: str, a: Term, number: int, format: Format, mode: int) -> Term | None:
+    """Adding -0.0, and multiplying by 1.0 or -1.0."""
+    if op == "fmul" and number & ~format.sign_mask == format.one:
+        a = t.make("xor", a.width, (a, t.const(a.width, number & format.sign_mask)))
+    elif op == "fmul" or number != format.sign_mask or mode == DOWN:
+        return None
+    return t.make("fconvert", a.width, (a,), (format, NEAREST_EVEN, format))
+
+
 def _float(t: Terms, op: str, width: int, args: Args, parameter: Any) -> Term | None:
     if op in ("from_int", "fill"):
         return None
@@ -319,6 +328,8 @@ def _float(t: Terms, op: str, width: int, args: Args, parameter: Any) -> Term | 
         return args[0] if is_number else args[1] if a is plain[1] else None
     if plain != list(args):
         return t.make(op, width, plain, parameter)
+    if op in ("fadd", "fmul") and args[1].op == "const":
+        return _with_constant(t, op, a, args[1].parameter, format, mode)
     if op == "fconvert":
         if detail is format and (a.op in MAKES_FLOAT or a.op == "fconvert") and format is not BFLOAT:
             return a if (a.parameter[2] if a.op == "fconvert" else a.parameter[0]) is format else None
