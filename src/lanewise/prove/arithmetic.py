@@ -11,7 +11,7 @@ from typing import Any
 
 import z3
 
-from lanewise.prove.terms import Term, walk
+from lanewise.prove.terms import Term, upper_bound, walk
 from lanewise.support.integers import signed
 
 Formula = Any
@@ -22,7 +22,6 @@ class _Translation:
         self.context = z3.Context()
         self.facts: list[Formula] = []
         self.values: dict[Term, Formula] = {}
-        self.most: dict[Term, int] = {}
         self.cuts: dict[Term, set[int]] = {}
         self.parts: dict[Term, dict[int, Formula]] = {}
         for term in terms:
@@ -56,16 +55,7 @@ class _Translation:
         self.facts += [value == rest + turns * (1 << width), turns >= least >> width, turns <= most >> width]
         return rest
 
-    def _most(self, term: Term) -> int:
-        if term.op == "concat":
-            return sum(
-                self._most(arg) << low
-                for arg, low in zip(term.args, accumulate(term.parameter, initial=0), strict=False)
-            )
-        return int(term.parameter) if term.op == "const" else (1 << term.width) - 1
-
     def _signed(self, term: Term) -> Formula:
-        """Of a sign extension, that of the narrow number, which keeps the products small."""
         value, half = self.values[term], 1 << term.width - 1
         return z3.If(value >= half, value - 2 * half, value)
 
@@ -91,13 +81,13 @@ class _Translation:
             )
         if op == "sum":
             factors, offset = [signed(factor, width) for factor in term.parameter[0]], term.parameter[1]
-            ends = [factor * self._most(arg) for arg, factor in zip(term.args, factors, strict=True)]
+            ends = [factor * upper_bound(arg) for arg, factor in zip(term.args, factors, strict=True)]
             total = z3.Sum([arg * factor for arg, factor in zip(args, factors, strict=True)]) + offset
             return self._wrapped(
                 total, width, offset + sum(min(e, 0) for e in ends), offset + sum(max(e, 0) for e in ends)
             )
         if op == "mul":
-            return self._wrapped(args[0] * args[1], width, 0, self._most(term.args[0]) * self._most(term.args[1]))
+            return self._wrapped(args[0] * args[1], width, 0, upper_bound(term.args[0]) * upper_bound(term.args[1]))
         if op in ("udiv", "urem", "sdiv", "srem"):
             return self._division(term)
         return self._logic(term, args)

@@ -10,7 +10,7 @@ from __future__ import annotations
 from itertools import pairwise
 
 from lanewise.prove.normal import Terms
-from lanewise.prove.terms import Term, walk
+from lanewise.prove.terms import Term, upper_bound, walk
 from lanewise.support.integers import ones, signed, trailing_zeros
 
 Monomial = tuple[int, ...]  # the numbers of its unknowns, in order
@@ -76,6 +76,9 @@ class _Reading:
         least, most = self._range(rest)
         if least >> bits == most >> bits:
             return _combine((1, whole), (least >> bits, ONE))
+        needed = max(most, ~least, 1).bit_length()
+        if needed < bits:  # only its sign is left either way
+            return _combine((1, whole), (1, self.floor(rest, needed)))
         common = min(trailing_zeros(factor) for monomial, factor in rest.items() if monomial)
         if common:
             return _combine((1, whole), (1, self.floor({m: f >> common for m, f in rest.items()}, bits - common)))
@@ -115,7 +118,8 @@ class _Reading:
             return _combine(*((1 << sum(term.parameter[:n]), read(arg)) for n, arg in enumerate(term.args)))
         if op == "sum":
             parts = zip((signed(factor, width) for factor in term.parameter[0]), map(read, term.args), strict=True)
-            return self._bits(_combine(*parts, (term.parameter[1], ONE)), 0, width)
+            total = _combine(*parts, (term.parameter[1], ONE))
+            return total if upper_bound(term) < ones(width) else self._bits(total, 0, width)
         if op == "mul" and len(read(term.args[0])) * len(read(term.args[1])) <= MOST_MONOMIALS:
             return self._bits(_product(read(term.args[0]), read(term.args[1])), 0, width)
         if op in ("not", "fill"):
@@ -124,7 +128,17 @@ class _Reading:
                 if op == "not"
                 else _combine((ones(width), read(term.args[0])))
             )
+        return self._condition(term)
+
+    def _condition(self, term: Term) -> Polynomial | None:
+        op, read = term.op, self.read
+        if op in ("and", "xor") and term.width == 1 and all(len(read(arg)) < 8 for arg in term.args):
+            a, b = map(read, term.args)
+            return _product(a, b) if op == "and" else self._bits(_combine((1, a), (1, b)), 0, 1)
         if op == "ult":
+            added = self.terms.make("sub", term.args[0].width, term.args)
+            if term.args[0].op == "sum" and (added.op != "sum" or len(added.args) < len(term.args[0].args)):
+                return self.floor(_combine((1, read(added)), (1, read(term.args[1]))), added.width)  # a carry
             return _combine((-1, self.floor(self.difference(term), term.args[0].width)))
         if op == "select" and "const" in (term.args[1].op, term.args[2].op):
             condition, a, b = map(read, term.args)

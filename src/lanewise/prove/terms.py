@@ -7,6 +7,8 @@ of one bit) and `sum` (its parameter holds a factor for each operand, and a cons
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 from lanewise.semantics.bits import Bits, primitive
@@ -75,6 +77,18 @@ def conjuncts(term: Term, holds: bool = True) -> list[tuple[Term, bool]]:
             if not found[item]:
                 pending += [(arg, holds != (term.op == "not")) for arg in reversed(term.args)]
     return [item for item, is_whole in found.items() if is_whole]
+
+
+def upper_bound(term: Term) -> int:
+    """As far as its top two levels tell."""
+    full = (1 << term.width) - 1
+    if term.op == "concat":
+        lows = accumulate(term.parameter, initial=0)
+        return sum((arg.parameter if arg.op == "const" else (1 << arg.width) - 1) << next(lows) for arg in term.args)
+    if term.op == "sum":
+        factors, offset = term.parameter
+        return int(min(offset + sum(map(mul, factors, map(upper_bound, term.args))), full))
+    return int(term.parameter) if term.op == "const" else full
 
 
 def compute(term: Term, operands: list[Bits]) -> Bits:

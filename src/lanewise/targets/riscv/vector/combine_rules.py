@@ -93,7 +93,9 @@ before("clip", "(trunc (smin! (smax! x #low) #high))", "(vnclip:root x)", clips(
 before("clip-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclip:root x)", clips("s"))
 before("clip-unsigned", "(trunc (umin! x #high))", "(vnclipu:root x)", clips("u"))
 before("clip-to-unsigned", "(trunc (smin! (smax! x #low) #high))", "(vnclipu:root (smax x #low))", clips("u"))
-before("clip-to-unsigned-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclipu:root (smax x #low))", clips("u"))
+before(
+    "clip-to-unsigned-high-first", "(trunc (smax! (smin! x #high) #low))", "(vnclipu:root (smax x #low))", clips("u")
+)
 
 
 def takes_high_half(sign: str) -> Condition:
