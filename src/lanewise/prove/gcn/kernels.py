@@ -1,4 +1,4 @@
-"""A kernel's entry: the registers that its descriptor asks for, and its arguments where the IR's signature puts them."""
+"""A kernel's entry: the registers that its descriptor asks for, and its arguments where the signature puts them."""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """Lane masks, as one work-item of a wavefront sees them.
 
-A mask is an unknown 64-bit scalar, with a note of which bit the work-item's own lane has in it. Code combines masks with
-bit operations, and the own bit of the result follows by the same operations, so no proof has to index by the lane.
+A mask is an unknown 64-bit scalar, with a note of which bit the work-item's own lane has in it. Code combines masks
+with bit operations, and the result's own bit follows by the same operations, so no proof has to index by the lane.
 """
 
 from __future__ import annotations

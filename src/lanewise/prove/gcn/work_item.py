@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from lanewise.prove.gcn.masks import Masks
 from lanewise.prove.memory import NeedsNumbers
 from lanewise.prove.normal import linear
+from lanewise.prove.terms import walk
 from lanewise.prove.world import World
 from lanewise.semantics.bits import Bits, concat, constant
 from lanewise.simulate.gcn.program import Program
@@ -23,7 +26,7 @@ class Talks(NeedsNumbers):
 
 
 class Stack:
-    """The private addresses from `start` to `end`, which the function may use. Unless it `has_neighbours`, it has no others."""
+    """The private addresses that are the function's own. If it `has_neighbours`, it may point to its caller's too."""
 
     def __init__(self, world: World, start: int, end: int, has_neighbours: bool) -> None:
         self.start = start
@@ -129,6 +132,18 @@ class WorkItem(Waves):
         return address + stack.shift, PRIVATE
 
     def load(self, access: Access) -> list[Bits]:
+        """Compilers turn a choice between two arguments into a choice between their addresses."""
+        t = self.masks.terms
+        address = t.of(access.address)
+        for select in [term for term in walk([address], lambda term: term.op == "select") if term.op == "select"][:1]:
+            condition = select.args[0]
+            cases = [t.substitute(address, {condition: case}) for case in (t.true, t.false)]
+            if all(case.op == "const" for case in cases):
+                first, second = (self._load(replace(access, address=t.bits(case))) for case in cases)
+                return list(map(t.bits(condition).select, first, second))
+        return self._load(access)
+
+    def _load(self, access: Access) -> list[Bits]:
         address, space = self._place(access)
         data, start = self.program.image.data, self.program.base
         if address.is_constant() and space != PRIVATE and 0 <= address.number() - start <= len(data) - access.size:

@@ -65,9 +65,9 @@ def _scalar_accesses(waves: Waves, step: Step) -> list[Access]:
     offset = waves.read(distance, 64).resize(64) + step.modifiers.offset
     address = concat(base[:2])
     if len(base) == 2:
-        return [Access(CONSTANT, address + offset, _size(step.row), TRUE, 4, True)]
+        return [Access(CONSTANT, address + offset, _size(step.row), TRUE, 4)]
     inside = offset.ult(base[2].zext(64))
-    return [Access(CONSTANT, address.trunc(48).zext(64) + offset, _size(step.row), inside, 4, True)]
+    return [Access(CONSTANT, address.trunc(48).zext(64) + offset, _size(step.row), inside, 4)]
 
 
 def _local_accesses(waves: Waves, step: Step) -> list[Access]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from lanewise.ir.code import Value
 from lanewise.semantics.bits import Bits, concat, constant
@@ -14,30 +15,27 @@ WAVE_SIZE = 64
 _APERTURES = {SHARED_BASE: SHARED_APERTURE, PRIVATE_BASE: PRIVATE_APERTURE}
 
 
+@dataclass
 class Access:
     """`size` bytes at `address` in one of LLVM's address spaces, for each lane in which `guard` is set.
 
-    Data comes in parts of 32 bits, or in one smaller part. A scalar access is one for the whole wavefront.
+    Data comes in parts of 32 bits, or in one smaller part.
     """
 
-    def __init__(
-        self, space: int, address: Bits, size: int, guard: Bits, align: int = 1, is_scalar: bool = False
-    ) -> None:
-        self.space = space
-        self.address = address
-        self.size = size
-        self.guard = guard
-        self.align = align  # what the hardware demands
-        self.is_scalar = is_scalar
+    space: int
+    address: Bits
+    size: int
+    guard: Bits
+    align: int  # what the hardware demands
 
 
+@dataclass
 class Change:
     """What an atomic does: `function(old, *operands)`."""
 
-    def __init__(self, function: Callable[..., Bits], operands: list[Bits], is_sum: bool) -> None:
-        self.function = function
-        self.operands = operands
-        self.is_sum = is_sum
+    function: Callable[..., Bits]
+    operands: list[Bits]
+    is_sum: bool
 
 
 class Waves(ABC):
