@@ -1,4 +1,4 @@
-"""Generic MIR for every opcode at many types: each function reads registers, does one operation, and shows the result."""
+"""Generic MIR for every opcode at many types. A function reads registers, does one operation, and shows it."""
 
 import re
 from itertools import product
@@ -182,7 +182,7 @@ def _memory_cases():
                 yield "LOAD", [type], f"{{p{space}}} :: (load ({spelt(type)}), {place}"
                 if space != 4:
                     yield "STORE", [], f"{{{type}}}, {{p{space}}} :: (store ({spelt(type)}), {place}"
-        for type, stored in (("s16", "s8"), ("s32", "s1"), ("s32", "s16"), ("s32", "s24"), ("s64", "s32"), ("s64", "s48")):
+        for type, stored in map(str.split, ("s16 s8", "s32 s1", "s32 s16", "s32 s24", "s64 s32", "s64 s48")):
             yield from _each("LOAD ZEXTLOAD SEXTLOAD", type, "T", f"{{p{space}}} :: (load ({stored}), {place}")
             if space != 4:
                 yield "STORE", [], f"{{{type}}}, {{p{space}}} :: (store ({stored}), {place}"

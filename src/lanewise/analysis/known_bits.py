@@ -103,6 +103,9 @@ def _shift(inst: Inst, bits: int, depth: int) -> Known:
     zeros, set_bits = known(inst.args[0], depth)
     amount, everything = inst.args[1].constant, ones(bits)
     if amount is None:
+        # A scalar may be a lane that is about to be packed. Were it poison, its mask must still protect the others.
+        if not inst.defs[0].type.is_vector and known(inst.args[1], depth)[0] ^ ones(inst.args[1].type.bits) >= bits:
+            return 0, 0
         if inst.op is op.SHL:
             return ones(_low_zeros(zeros)), 0
         return _above((zeros ^ everything).bit_length(), bits), 0

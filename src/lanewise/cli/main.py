@@ -14,6 +14,7 @@ COMMANDS = {
     "legalize": "legalize generic MIR",
     "run": "run a function or kernel in a simulator, or in the interpreter",
     "verify": "prove or test that compiled code means what its source did",
+    "fuzz": "test a compiler on random programs",
     "explain": "write a page that shows functions pass by pass",
     "search": "find a name in .ll and .mir files",
     "targets": "list the targets",

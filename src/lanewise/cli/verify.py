@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lanewise.cli.process import report
-from lanewise.cli.values import parse_vlen
+from lanewise.cli.values import parse_count, parse_vlen
 from lanewise.driver.choice import options_named
 from lanewise.driver.inputs import read_input
 from lanewise.prove.batches import Batch
@@ -37,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print a list with a row for each function")
     where = parser.add_mutually_exclusive_group()
-    where.add_argument("--jobs", type=_count, default=1, metavar="N", help="use this many cores")
+    where.add_argument("--jobs", type=parse_count, default=1, metavar="N", help="use this many cores")
     where.add_argument("--scheduler", metavar="ADDRESS", help="use a Dask cluster")
 
 
@@ -45,12 +45,6 @@ def _seconds(text: str) -> float:
     if not 0 <= float(text) <= 86400:
         raise ArgumentTypeError("takes a number from 0 to 86400")
     return float(text)
-
-
-def _count(text: str) -> int:
-    if not 1 <= int(text) <= 1024:
-        raise ArgumentTypeError("takes a number from 1 to 1024")
-    return int(text)
 
 
 def run(arguments: Namespace) -> int:

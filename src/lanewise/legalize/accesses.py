@@ -118,7 +118,7 @@ def _piece_type(whole: Type, size: int) -> Type:
 
 def _assembled(b: Legalizer, type: Type, pieces: list[Value]) -> Value:
     part = pieces[0].type
-    if all([piece.type is part for piece in pieces]):
+    if all(piece.type is part for piece in pieces):
         return b.join(type, pieces) if part.element is type.element else b.cast(b.join(scalar(type.size), pieces), type)
     whole, first = b.undef(type), 0
     for piece in pieces:

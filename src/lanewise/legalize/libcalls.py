@@ -86,7 +86,7 @@ def _address_type(b: Legalizer) -> Type:
 
 
 def call(b: Legalizer, name: str, kinds: str, result: Type, args: list[Value]) -> list[Value]:
-    """`kinds` as in ROUTINES, with `-` for no result. The table's context must give the width of an address as `xlen`."""
+    """`kinds` as in ROUTINES, with `-` for no result. The table's context gives an address's width as `xlen`."""
     args = [b.cast(value, value.type.with_bits(16)) if value.type.is_bfloat else value for value in args]
     types = [] if kinds[0] == "-" else [result.with_bits(result.bits)]
     parameters = [_parameter(value.type, kinds[at + 1]) for at, value in enumerate(args)]

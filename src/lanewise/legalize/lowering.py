@@ -35,7 +35,7 @@ def lower(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def _prepared_operands(b: Legalizer, inst: Inst) -> list[Value]:
-    """A lowering may read an operand twice, when an undefined one could differ. It may also count in an amount's type."""
+    """A lowering may read an operand twice, and an undefined one could differ. It counts bits in an amount's type."""
     args = [b.constant(value.type, 0) if value.is_undefined() else value for value in inst.args]
     if inst.op in MODULAR and args[-1].type.bits < args[0].type.bits.bit_length():
         args[-1] = b.resize(args[-1], args[0].type.bits, op.ZEXT)

@@ -96,9 +96,9 @@ class Repacker:
         if not fields:
             return b.undef(type) if b.is_legal(op.IMPLICIT_DEF, type) else None
         source, offset, whole = fields[0].source, fields[0].offset, fields[0].source.type
-        if not type.is_vector and b.is_legal(op.CONSTANT, type):
-            if all([field.source.constant is not None for field in fields]):
-                return b.constant(type, _constant_of(fields))
+        is_constant = all(field.source.constant is not None for field in fields)
+        if is_constant and not type.is_vector and b.is_legal(op.CONSTANT, type):
+            return b.constant(type, _constant_of(fields))
         if len(fields) > 1 or fields[0].position or source.constant is not None:
             return None
         if whole.size == type.size:

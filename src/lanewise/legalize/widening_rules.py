@@ -1,7 +1,8 @@
 """Operations that need more than extended operands to be computed in a wider type.
 
-`:w` is that type, and results are truncated afterwards. `#n` is the narrow width, `#last` one less, and `#gap` the bits gained; `#max`,
-`#smax` and `#smin` are the narrow type's bounds, `#top` is the first bit above it, and `#stop` the top bit of the gap.
+`:w` is that type, and results are truncated afterwards. `#n` is the narrow width, `#last` one less, and `#gap` the
+bits gained. `#max`, `#smax` and `#smin` are the narrow type's bounds, `#top` is the first bit above it, and `#stop` the
+top bit of the gap.
 """
 
 from __future__ import annotations

@@ -131,7 +131,7 @@ def _to_integer(lines: Lines, gpu: Subtarget) -> None:
 
 @FLOATS.of(op.FPTOSI_SAT, op.FPTOUI_SAT)
 def _to_integer_saturating(lines: Lines, gpu: Subtarget) -> None:
-    lines.scalarize().promote(1).widen(0, 32, lambda query: 1 < query.type.bits)
+    lines.scalarize().promote(1).widen(0, 32, lambda query: query.type.bits > 1)
 
 
 @FLOATS.of(op.SITOFP, op.UITOFP)

@@ -1,0 +1,1 @@
+"""Random programs, compiled, run against the interpreter, and shrunk when they differ."""

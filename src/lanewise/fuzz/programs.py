@@ -1,0 +1,126 @@
+"""A random program as a tree that can be written as LLVM IR, and made smaller.
+
+The function `f(in, out)` reads slots of `in` and writes slots of `out`. On a GPU each work-item has slots of its own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
+SLOTS = 12
+WORK_ITEMS = 70  # a full wavefront and part of another
+
+
+@dataclass(frozen=True)
+class Kind:
+    """An LLVM type. A scalar has no lanes."""
+
+    element: str
+    lanes: int = 0
+    is_scalable: bool = False
+
+    def __str__(self) -> str:
+        return f"<{'vscale x ' * self.is_scalable}{self.lanes} x {self.element}>" if self.lanes else self.element
+
+    @property
+    def is_float(self) -> bool:
+        return self.element in FLOAT_BITS
+
+    @property
+    def bits(self) -> int:
+        return FLOAT_BITS.get(self.element) or int(self.element[1:])
+
+    def of(self, element: str) -> Kind:
+        return replace(self, element=element)
+
+    def splat(self, number: object) -> str:
+        return f"splat ({self.element} {number})" if self.lanes else str(number)
+
+
+@dataclass(eq=False)
+class Node:
+    """Some lines of IR. In `text`, `$` is its own name, `{0}` an operand, and a line `@0` the nodes of a region.
+
+    A constant has no lines: its name is its text. A node with no `kind` is a store, to `slot`.
+    """
+
+    name: str
+    kind: Kind | None
+    text: str = ""
+    operands: list[Node] = field(default_factory=list)
+    regions: list[list[Node]] = field(default_factory=list)
+    slot: int = -1
+
+    def walk(self) -> Iterator[Node]:
+        for region in self.regions:
+            for node in region:
+                yield from node.walk()
+        yield self
+
+
+@dataclass
+class Program:
+    """`stand_ins` takes a node's place: another of its kind, or nothing for a store."""
+
+    body: list[Node]
+    is_kernel: bool
+    stand_ins: dict[Node, Node | None] = field(default_factory=dict)
+
+    @property
+    def slot_bytes(self) -> int:
+        return 128 if self.is_kernel else 512
+
+    def resolved(self, node: Node) -> Node:
+        other = self.stand_ins.get(node)
+        return node if other is None else self.resolved(other)
+
+    def live_nodes(self) -> list[Node]:
+        """Those that a store needs, users first."""
+        needed: set[Node] = set()
+        found = []
+        pending = list(self.body)
+        while pending:
+            node = pending.pop()
+            has_store = any(inner.kind is None and inner not in self.stand_ins for inner in node.walk())
+            if node not in self.stand_ins and (node in needed or has_store):
+                found.append(node)
+                needed.update(self.resolved(operand) for operand in node.operands)
+                pending += [inner for region in node.regions for inner in region]
+        return found
+
+    def __str__(self) -> str:
+        lines = list(self._lines(self.body, set(self.live_nodes())))
+        if self.is_kernel:
+            head = "define amdgpu_kernel void @f(ptr addrspace(1) %shared, ptr addrspace(1) %all) {"
+            start = [
+                "%id = call i32 @llvm.amdgcn.workitem.id.x()",
+                f"%in = getelementptr [{SLOTS * self.slot_bytes} x i8], ptr addrspace(1) %shared, i32 %id",
+                f"%out = getelementptr [{SLOTS * self.slot_bytes} x i8], ptr addrspace(1) %all, i32 %id",
+            ]
+        else:
+            head, start = "define void @f(ptr %in, ptr %out) {", []
+        body = [line if line.endswith(":") else "  " + line for line in [*start, *lines, "ret void"]]
+        return "\n".join([head, *body, "}\n"])
+
+    def _lines(self, region: list[Node], live: set[Node]) -> Iterator[str]:
+        for node in region:
+            if node in live:
+                text = node.text.replace("$", node.name)
+                for line in text.format(*[self.resolved(operand).name for operand in node.operands]).splitlines():
+                    line = line.strip()
+                    if line.startswith("@"):
+                        yield from self._lines(node.regions[int(line[1:])], live)
+                    elif line:
+                        yield line.removeprefix("%") if line.endswith(":") else line
+
+    def smaller(self, node: Node) -> Iterator[Program]:
+        """The program with this node dropped, or replaced by something simpler."""
+        options: list[Node | None] = [None]
+        if node.kind is not None:
+            inner = {one for region in node.regions for top in region for one in top.walk()}
+            outer = [one for one in map(self.resolved, node.operands) if one not in inner and one.kind == node.kind]
+            options = [*outer, Node("zeroinitializer", node.kind)]
+        for option in options:
+            yield replace(self, stand_ins=self.stand_ins | {node: option})
