@@ -6,7 +6,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst
 from lanewise.ir.types import S1, S32, S64
 from lanewise.legalize.table import Lines, Query, Sheet
-from lanewise.targets.gcn.subtarget import Subtarget
+from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
 
 SELECTOR = Sheet(lambda query: not any(type.is_scalable for type in query.types))
 
@@ -35,17 +35,13 @@ def _regroup(lines: Lines, gpu: Subtarget) -> None:
 
 @SELECTOR.of(op.TRUNC, op.ANYEXT, op.ZEXT, op.SEXT)
 def _resize(lines: Lines, gpu: Subtarget) -> None:
-    lines.legal(lambda query: not query.has_vector and (query.type.bits <= 64 or query.opcode in (op.TRUNC, op.ANYEXT)))
+    lines.legal(lambda query: not query.has_vector)
 
 
 @SELECTOR.of(op.AND, op.OR, op.XOR, op.SELECT, op.FREEZE, op.PHI)
 def _wordwise(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal(lambda query: not query.has_vector and (query.opcode is not op.SELECT or query.types[1] is S1))
     lines.check(_is_packed, lambda q: q.type.is_vector and _has_no_mask(q) and q.type.bits < 32)
-
-
-@SELECTOR.of(op.SELECT)
-def _select_boolean(lines: Lines, gpu: Subtarget) -> None:
-    lines.legal_for((S1, S1))
 
 
 @SELECTOR.of(op.ADD, op.SUB)
@@ -61,3 +57,24 @@ def _saturating_conversion(lines: Lines, gpu: Subtarget) -> None:
 @SELECTOR.of(op.EXTRACT_VECTOR_ELT, op.INSERT_VECTOR_ELT)
 def _lane(lines: Lines, gpu: Subtarget) -> None:
     lines.check(lambda inst: inst.args[-1].constant is None, lambda query: query.type.bits >= 32)
+
+
+@SELECTOR.of(op.MUL, op.UMULH)
+def _product(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal_for(S64)
+
+
+@SELECTOR.of(op.FSHL)
+def _funnel(lines: Lines, gpu: Subtarget) -> None:
+    lines.check(lambda inst: inst.args[2].constant is not None, lambda query: query.type is S32)
+
+
+def _is_plain_access(query: Query) -> bool:
+    memory, type = query.memory(), query.type
+    is_whole = memory.type.size == type.size or not (type.is_vector or memory.type.is_vector)
+    return is_whole and _has_no_mask(query) and query.types[1].address_space <= PRIVATE and not memory.ordering
+
+
+@SELECTOR.of(op.LOAD, op.ZEXTLOAD, op.SEXTLOAD, op.STORE)
+def _access(lines: Lines, gpu: Subtarget) -> None:
+    lines.legal(_is_plain_access)

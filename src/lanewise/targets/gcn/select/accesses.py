@@ -14,6 +14,7 @@ from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn import subtarget as spaces
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.rows import find_row
+from lanewise.targets.gcn.machine import machine_of
 from lanewise.targets.gcn.select.addresses import GLOBAL_SPACES, Address, is_uniform, scalar_address, vector_address
 from lanewise.targets.gcn.select.emitter import machine_inst, word_count
 from lanewise.targets.gcn.select.fields import fields_of
@@ -31,6 +32,7 @@ UPDATES: Final = {
     "uinc_wrap": ("inc", "inc", "u"), "udec_wrap": ("dec", "dec", "u"), "cmpxchg": ("cmpswap", "cmpst", "b"),
     "fadd": ("fadd", "add", "f"), "fmin": ("fmin", "min", "f"), "fmax": ("fmax", "max", "f"),
 }  # fmt: skip
+REGROUPING: Final = (op.BITCAST, op.EXTRACT, op.EXTRACT_SUBVECTOR, op.INSERT, op.INTTOPTR, op.PTRTOINT)
 WIDE_SCOPES: Final = ("", "agent", "one-as", "agent-one-as")  # these reach past the first-level cache
 PAIR_OFFSETS: Final = 128  # elements; half of what fits, so that the second offset fits too
 
@@ -44,8 +46,8 @@ def widest_access(subtarget: Subtarget, space: int, size: int, align: int) -> in
         any_align = any_align and (space != spaces.FLAT or subtarget.unaligned_private)
     if size < 4 or (align < 4 and not any_align):
         return 2 if size >= 2 and (align >= 2 or any_align) else 1
-    if size < 8 or space == spaces.PRIVATE:
-        return 4
+    if size < 8 or space == spaces.PRIVATE or (space == spaces.FLAT and subtarget.generation < 9):
+        return 4  # the words of private memory are not next to each other
     if space == spaces.LOCAL and align == 4:
         return 8
     if size >= 16:
@@ -61,9 +63,18 @@ def _bytes(memory: Memory) -> int:
 def _pieces(b: Lowering, pointer: Value, memory: Memory) -> list[tuple[int, Memory]]:
     """The offset and the description of each instruction's share."""
     found, offset, size = [], 0, _bytes(memory)
+    space, machine = pointer.type.address_space, machine_of(b.function)
+    if (
+        space == spaces.FLAT
+        and machine.is_kernel
+        and not machine.uses_flat_scratch
+        and not b.function.slots
+        and memory.align >= 4
+    ):
+        space = spaces.GLOBAL  # it cannot be private
     while offset < size:
         align = min(memory.align, offset & -offset) if offset else memory.align
-        step = size if memory.ordering else widest_access(b.subtarget, pointer.type.address_space, size - offset, align)
+        step = size if memory.ordering else widest_access(b.subtarget, space, size - offset, align)
         found.append((offset, memory.part(scalar(8 * step), offset)))
         offset += step
     return found
@@ -127,15 +138,17 @@ def _load(b: Lowering, inst: Inst) -> None:
     define_bits(b, result, extended(b, words, size, word_count(result.type), extension))
 
 
+def load_name(family: str, size: int, is_signed: bool) -> str:
+    if family == "ds":
+        return f"ds_read_{'b' if size >= 4 else 'i' if is_signed else 'u'}{8 * size}"
+    return f"{family}_load_{'' if size >= 4 else 's' if is_signed else 'u'}{SIZES[size]}"
+
+
 def _vector_load(b: Lowering, pointer: Value, offset: int, memory: Memory, is_signed: bool) -> Piece:
     address, size = _address(b, pointer, offset, memory), _bytes(memory)
     _set_cache_policy(address, memory, pointer, True)
-    if address.family != "ds":
-        name = f"{address.family}_load_{'' if size >= 4 else 's' if is_signed else 'u'}{SIZES[size]}"
-    elif _is_local_pair(b, pointer, memory):
-        name = f"ds_read2_b{4 * size}"
-    else:
-        name = f"ds_read_{'b' if size >= 4 else 'i' if is_signed else 'u'}{8 * size}"
+    is_pair = _is_local_pair(b, pointer, memory)
+    name = f"ds_read2_b{4 * size}" if is_pair else load_name(address.family, size, is_signed)
     value = _access(b, name, address, [], True)[0]
     return b.parts(value) if size >= 4 else [b.promise(value, 8 * size, is_signed)], 8 * size
 
@@ -157,7 +170,7 @@ def _suits_scalar_unit(b: Lowering, inst: Inst) -> bool:
 def _is_only_passed_on(value: Value, depth: int) -> bool:
     """Whether it goes nowhere but to memory and to other functions, for which it has to be in VGPRs."""
     for user in value.users():
-        if user.op.traits & op.ARTIFACT and depth > 0:
+        if user.op in REGROUPING and depth > 0:
             for result in user.defs:
                 if not _is_only_passed_on(result, depth - 1):
                     return False

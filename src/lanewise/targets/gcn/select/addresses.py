@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.known_bits import is_non_negative, known_zeros
+from lanewise.analysis.known_bits import active_bits, is_non_negative, known_zeros
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value, immediate
 from lanewise.ir.flags import INBOUNDS, NUW
@@ -73,6 +73,7 @@ def vector_address(b: Lowering, pointer: Value, extra: int, local_reach: int = L
     """The address `extra` bytes behind a pointer. In LDS the offset is a multiple of `unit` below `local_reach`."""
     family, total = family_of(b, pointer), Sum(b, pointer, extra)
     if family == "ds":
+        b.uses_lds = True
         base, offset = _short_sum(b, pointer, extra, local_reach, unit, b.generation == 6)
         return Address(family, base, [], offset)
     if pointer.type.address_space == spaces.PRIVATE:
@@ -97,10 +98,27 @@ def _short_sum(b: Lowering, pointer: Value, extra: int, reach: int, unit: int, c
         base, offset = b.word(0), offset + number
     elif checks_base and not (total.is_inside or is_non_negative(base) or total.base.defined_by(op.FRAME_INDEX)):
         base, offset = b.first(pointer), extra
+    else:
+        base, offset = _without_constant(b, base, offset, checks_base)
     folded = offset % reach if offset >= 0 and offset % unit == 0 else 0
     if offset < 0 and 0 < extra < reach and extra % unit == 0:
         folded = extra
     return b.binary(op.ADD, base, offset - folded), folded
+
+
+def _without_constant(b: Lowering, word: Value, offset: int, must_not_wrap: bool) -> tuple[Value, int]:
+    """Move a small constant that is added within the word, perhaps before a shift, to the offset."""
+    shift = word.defined_by(op.SHL)
+    amount = 0 if shift is None else shift.args[1].constant
+    total = (word if shift is None else shift.args[0]).inst
+    if amount is None or total is None or (total.op is not op.ADD and total.op is not op.OR):
+        return word, offset
+    rest, number = total.args[0], total.args[1].constant
+    if number is None or number << amount >= LOCAL_OFFSETS or (total.op is op.OR and number & ~known_zeros(rest)):
+        return word, offset
+    if must_not_wrap and active_bits(rest) + amount > 31:
+        return word, offset
+    return _without_constant(b, b.binary(op.SHL, rest, amount), offset + (number << amount), must_not_wrap)
 
 
 def _pair(b: Lowering, pointer: Value) -> list[Value]:
@@ -122,8 +140,9 @@ def _vector_sum(b: Lowering, words: list[Value], offset: int) -> Value:
     return b.tuple_of(_plus(b, words, offset))
 
 
-def _scalar_and_index(b: Lowering, pointer: Value) -> tuple[list[Value], list[Value]] | None:
-    """The pointer as a uniform pair and at most one varying pair, if it is such a sum."""
+def _scalar_and_index(b: Lowering, total: Sum) -> tuple[list[Value], list[Value]] | None:
+    """The base as a uniform pair and at most one varying pair, if it is such a sum. The offset may grow."""
+    pointer = total.base
     uniform: list[list[Value]] = []
     index: list[Value] = []
     for _ in range(LONGEST_SUM):
@@ -131,6 +150,9 @@ def _scalar_and_index(b: Lowering, pointer: Value) -> tuple[list[Value], list[Va
         if not varies(words[0]) and not varies(words[1]):
             for term in uniform:
                 words = b.add_pairs(words, term)
+            if index and index[1].constant == 0:
+                low, total.offset = _without_constant(b, index[0], total.offset, True)
+                index = [low, index[1]]
             return words, index
         if step is None or step.args[1].type is not S64:
             break
@@ -145,9 +167,10 @@ def _scalar_and_index(b: Lowering, pointer: Value) -> tuple[list[Value], list[Va
 
 
 def _global_address(b: Lowering, total: Sum) -> Address:
+    split = _scalar_and_index(b, total)
     offset = total.offset
     folded = offset if -SHORT_OFFSETS <= offset < SHORT_OFFSETS else offset % SHORT_OFFSETS
-    rest, split = offset - folded, _scalar_and_index(b, total.base)
+    rest = offset - folded
     if split is None or (split[1] and split[1][1].constant != 0):
         return Address("global", b.tuple_of(_plus(b, _pair(b, total.base), rest)), [OFF], folded)
     base, index = split
@@ -158,7 +181,7 @@ def _global_address(b: Lowering, total: Sum) -> Address:
 
 def _buffer_address(b: Lowering, total: Sum) -> Address:
     """A 64-bit address in VGPRs is not checked against the resource's size."""
-    base, index = _scalar_and_index(b, total.base) or ([b.word(0), b.word(0)], _pair(b, total.base))
+    base, index = _scalar_and_index(b, total) or ([b.word(0), b.word(0)], _pair(b, total.base))
     offset = total.offset
     if not 0 <= offset < 1 << 31:
         base, offset = _plus(b, base, offset), 0

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.known_bits import active_bits, known_ones, sign_bits
+from lanewise.analysis.known_bits import known_ones, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQUAL, NE, SGE, SGT, SIGNED, SLE, SLT, UNORDERED
@@ -15,6 +15,7 @@ from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs
 from lanewise.targets.gcn.select.emitter import varies
 from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.select.products import high_product, product, sum_with_product
 from lanewise.targets.gcn.select.regrouping import bits_of, define_lanes, extended, lanes_of
 from lanewise.targets.gcn.select.vocabulary import CLAMP
 
@@ -45,7 +46,6 @@ SATURATING: Final = {
     op.SADDSAT: ("v_add_i16", "v_add_i32", "v_pk_add_i16"),
     op.SSUBSAT: ("v_sub_i16", "v_sub_i32", "v_pk_sub_i16"),
 }
-LARGEST_SCALE: Final = 6  # a greater power of two is no inline constant
 
 
 def unsupported(inst: Inst) -> Unsupported:
@@ -116,25 +116,19 @@ def _sum(b: Lowering, inst: Inst) -> None:
         b.define(inst, [b.binary(op.SUB if subtracts else op.ADD, b.first(inst.args[0]), b.first(inst.args[1]))])
     elif type.bits != 64:
         raise unsupported(inst)
-    elif subtracts or not _add_scaled_index(b, inst):
-        right = extended(b, b.words(inst.args[1]), inst.args[1].type.bits, 2, op.SEXT)
-        b.define(inst, b.add_pairs(b.words(inst.args[0]), right, subtracts))
+    else:
+        fused = None if subtracts else sum_with_product(b, inst)
+        b.define(inst, fused or b.add_pairs(b.words(inst.args[0]), b.words(inst.args[1]), subtracts))
 
 
-def _add_scaled_index(b: Lowering, inst: Inst) -> bool:
-    """One multiply-add takes as long as the shift, the move and the two additions that it stands for."""
-    shift = inst.args[1].defined_by(op.SHL)
-    if shift is None or b.generation < 7 or shift.defs[0].type is not S64:
-        return False
-    index, amount = shift.args[0], shift.args[1].constant
-    if amount is None or amount > LARGEST_SCALE or not varies(b.first(index)):
-        return False
-    is_unsigned = active_bits(index) <= 32
-    if not is_unsigned and sign_bits(index) <= 32:
-        return False
-    machine = row("v_mad_u64_u32" if is_unsigned else "v_mad_i64_i32")
-    b.define_all(inst, b.shared(machine, [b.first(index), b.word(1 << amount), b.whole(inst.args[0])]))
-    return True
+def _multiply(b: Lowering, inst: Inst) -> None:
+    left, right = inst.args[0], inst.args[1]
+    if left.type is not S64:
+        _by_rule_or_on_words(b, inst)
+    elif inst.op is op.MUL:
+        b.define(inst, product(b, left, right, [b.word(0), b.word(0)]))
+    else:
+        b.define(inst, high_product(b, b.words(left), b.words(right)))
 
 
 def _shift(b: Lowering, inst: Inst) -> None:
@@ -278,7 +272,7 @@ ARITHMETIC: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
     op.AND: _logic, op.OR: _logic, op.XOR: _logic, op.PTRMASK: _logic, op.FNEG: _sign, op.FABS: _sign,
     op.SELECT: _select, op.ADD: _sum, op.SUB: _sum, op.PTR_ADD: _sum,
     op.UADDO: _on_words, op.USUBO: _on_words, op.UADDE: _on_words, op.USUBE: _on_words,
-    op.MUL: _by_rule_or_on_words, op.UMULH: _on_words, op.SMULH: _on_words, op.ABS: _by_rule_or_on_words,
+    op.MUL: _multiply, op.UMULH: _multiply, op.SMULH: _on_words, op.ABS: _by_rule_or_on_words,
     op.SMIN: _by_rule_or_on_words, op.SMAX: _by_rule_or_on_words,
     op.UMIN: _by_rule_or_on_words, op.UMAX: _by_rule_or_on_words,
     op.SHL: _shift, op.LSHR: _shift, op.ASHR: _shift, op.FSHR: _funnel, op.FSHL: _funnel,

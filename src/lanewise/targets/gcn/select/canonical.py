@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import never_nan
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
+from lanewise.ir.types import S16
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
 from lanewise.targets.gcn import opcodes as gcn
@@ -23,6 +24,12 @@ ROUNDING: Final = frozenset(
 )  # fmt: skip
 # These return one of their operands, or a quiet NaN.
 EXTREMES: Final = frozenset((op.FMINNUM_IEEE, op.FMAXNUM_IEEE, op.FMINNUM, op.FMAXNUM, gcn.FMED3, CLAMP))
+EXACT: Final = frozenset(
+    (
+        op.SELECT, op.FNEG, op.FABS, op.FCANONICALIZE, op.FFLOOR, op.FCEIL, op.INTRINSIC_TRUNC, op.INTRINSIC_ROUNDEVEN,
+        gcn.FMIN_LEGACY, gcn.FMAX_LEGACY,
+    )
+)  # fmt: skip
 PASSING: Final = frozenset(
     (op.FNEG, op.FABS, op.BUILD_VECTOR, op.CONCAT_VECTORS, op.UNMERGE_VALUES, op.EXTRACT_VECTOR_ELT)
 )
@@ -59,5 +66,23 @@ def _is_canonical(value: Value, subtarget: Subtarget, flushes: bool, depth: int)
         return False
     for source in sources:
         if source.type.bits != bits or not _is_canonical(source, subtarget, flushes, depth - 1):
+            return False
+    return True
+
+
+def is_exact_half(value: Value, depth: int = DEPTH) -> bool:
+    """Whether a single would come back unchanged from a half."""
+    inst, number = value.inst, value.constant
+    if number is not None:
+        exponent = (number >> 23 & 0xFF) - 127
+        return not number & 0x7FFFFFFF or (not number & ones(13) and (-14 <= exponent <= 15 or exponent == 128))
+    if inst is None or depth == 0:
+        return False
+    if inst.op is op.FPEXT:
+        return inst.args[0].type is S16
+    if inst.op not in EXACT and inst.op not in EXTREMES:
+        return False
+    for source in inst.args[int(inst.op is op.SELECT) :]:
+        if not is_exact_half(source, depth - 1):
             return False
     return True

@@ -1,12 +1,31 @@
-"""The combiner's two runs."""
+"""The combiner's two runs, and the merging of neighbouring accesses."""
 
 from __future__ import annotations
 
 from lanewise.combine.combiner import combine
 from lanewise.combine.generic_rules import GENERIC
+from lanewise.combine.neighbours import Memories, merge_neighbours
 from lanewise.ir.code import Function
+from lanewise.support.hints import Final
+from lanewise.targets.gcn.select.accesses import widest_access
+from lanewise.targets.gcn.select.addresses import GLOBAL_SPACES
 from lanewise.targets.gcn.select.combine_rules import AFTER, BEFORE
-from lanewise.targets.gcn.subtarget import Subtarget
+from lanewise.targets.gcn.subtarget import FLAT, Subtarget
+
+WIDE_LOADS: Final = (32, 64)  # scalar ones; the vector unit takes them in parts
+
+
+class _Spaces(Memories):
+    def __init__(self, subtarget: Subtarget) -> None:
+        self.subtarget = subtarget
+
+    def may_overlap(self, one: int, other: int) -> bool:
+        return one == other or FLAT in (one, other) or (one in GLOBAL_SPACES and other in GLOBAL_SPACES)
+
+    def can_access(self, space: int, size: int, align: int, is_load: bool) -> bool:
+        if is_load and space in GLOBAL_SPACES and size in WIDE_LOADS:
+            return align >= 4
+        return widest_access(self.subtarget, space, size, align) == size
 
 
 def combine_before(function: Function, subtarget: Subtarget) -> None:
@@ -15,3 +34,4 @@ def combine_before(function: Function, subtarget: Subtarget) -> None:
 
 def combine_after(function: Function, subtarget: Subtarget) -> None:
     combine(function, [AFTER], subtarget)
+    merge_neighbours(function, _Spaces(subtarget))

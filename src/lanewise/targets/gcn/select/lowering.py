@@ -25,6 +25,7 @@ class Lowering(Words):
         super().__init__(function, subtarget)
         self.divergent = divergent
         self.lowered: dict[Value, list[Value]] = {}
+        self.uses_lds = False
         self.phis: list[Inst] = []
         self.accessed: set[Value] = set()  # typed pointers known to point at something
 

@@ -26,7 +26,9 @@ from lanewise.targets.gcn.select.demanded import trim
 from lanewise.targets.gcn.select.emitter import class_for, varies
 from lanewise.targets.gcn.select.fields import SHUFFLES
 from lanewise.targets.gcn.select.intrinsics import INTRINSICS
+from lanewise.targets.gcn.select.local_pairs import pair_local_accesses
 from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.select.narrowing import EXTRACTIONS, narrow_load
 from lanewise.targets.gcn.select.pairs import WORDWISE, join_halves
 from lanewise.targets.gcn.select.regrouping import REGROUPINGS
 from lanewise.targets.gcn.select.results import fold_results
@@ -62,6 +64,8 @@ def select(function: Function, subtarget: Subtarget, divergent: set[Value]) -> N
             elif inst.args:
                 _select(b, inst)
             inst = inst.prev if inst.block is not None else block.last if following is None else following.prev
+        if b.uses_lds and subtarget.generation >= 7:
+            pair_local_accesses(b, block)
     if subtarget.generation >= 8:
         fold_results(function, subtarget.generation)
 
@@ -124,9 +128,11 @@ def _select_word(b: Words, inst: Inst) -> None:
         varies(inst.defs[0])
         or (not (type.size == 64 and inst.op in WORDWISE) and is_better_in_vector_unit(inst, b.generation))
     )
-    shuffled = select_shuffle(b, inst) if is_vector and type is S32 and inst.op in SHUFFLES else None
-    if shuffled is not None:
-        inst.replace_with([shuffled])
+    found = narrow_load(b, inst) if is_vector and type is S32 and inst.op in EXTRACTIONS else None
+    if found is None and is_vector and type is S32 and inst.op in SHUFFLES:
+        found = select_shuffle(b, inst)
+    if found is not None:
+        inst.replace_with([found])
     elif not _apply(b, inst, is_vector):
         assert inst.op is op.ICMP, f"no rule selects {inst.op.name}"
         machine = compare_row(inst.imm, inst.args[0].type.bits, False) if is_vector else _scalar_compare(inst.imm)

@@ -30,6 +30,13 @@ rule("word-add-of-constants", "(add (add x #a) #b)", "(add x (add #a #b))")
 rule("word-or-of-constants", "(or (or x #a) #b)", "(or x (or #a #b))")
 rule("word-xor-sets", "(xor:32 x #c)", "(or x #c)", lambda m: not m.number("c") & ~known_zeros(m["x"]))
 rule("word-mul-by-power-of-two", "(mul x #c)", "(shl x #log)", power_of_two)
+rule(
+    "word-high-by-power-of-two",
+    "(umulh x #c)",
+    "(lshr x (sub 32 #log))",
+    lambda m: m.number("c") > 1 and power_of_two(m),
+)
+rule("word-high-by-one", "(umulh x 1)", "0")
 rule("word-small-product", "(umulh x y)", "0", lambda m: active_bits(m["x"]) + active_bits(m["y"]) <= 32)
 rule("word-add-without-carry", "(uaddo x y)", "(results (add x y) 0)", cannot_carry)
 rule("word-funnel-of-sign", "(fshr (ashr x 31) x #c)", "(ashr x #c)", lambda m: m.number("c") < 32)

@@ -156,7 +156,7 @@ class Words(Simplifier):
     def _plain(self, opcode: Opcode, args: list[Value]) -> Value:
         """An operation that is in its canonical form already."""
         inst = Inst(opcode, [Value(S32)], args)
-        return (super().simplify(inst) or self.place(inst))[0]
+        return self._across_choice(inst) or (super().simplify(inst) or self.place(inst))[0]
 
     def simplify(self, inst: Inst) -> list[Value] | None:
         found = super().simplify(inst)
