@@ -84,6 +84,7 @@ def test_results(name, args, result):
         ("{ V, V } @llvm.vector.deinterleave2.nxv4i32(<vscale x 4 x i32> zeroinitializer)", "G_DEINTERLEAVE"),
         ("bfloat @llvm.sqrt.bf16(bfloat 1.0)", "G_BITCAST G_FSQRT G_BITCAST"),
         ("bfloat @llvm.vector.reduce.fmin(<2 x bfloat> undef)", "G_BITCAST G_BITCAST reassoc_G_VP_REDUCE G_BITCAST"),
+        ("V @llvm.vector.partial.reduce.add(V %v, <vscale x 4 x i32> undef)", "G_UNMERGE_VALUES G_ADD G_ADD"),
         ("range(i32 0, 64) i32 @llvm.amdgcn.workitem.id.x()", "G_INTRINSIC G_ASSERT_ZEXT"),
         ('void @llvm.assume(i1 true) [ "align"(ptr %p, i64 8) ]', ""),
     ],

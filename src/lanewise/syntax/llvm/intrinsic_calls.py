@@ -149,6 +149,15 @@ def true(call: Call) -> list[Value]:
     return [call.builder.constant(call.type(), 1)]
 
 
+def null(call: Call) -> list[Value]:
+    """What LLVM allows for a return or frame address that cannot be told."""
+    return [call.builder.constant(call.type(), 0)]
+
+
+def trap(call: Call) -> list[Value]:
+    return call.builder.emit(op.TRAP, [], [])
+
+
 def is_constant(call: Call) -> list[Value]:
     return [call.builder.constant(S1, int(call.arg(0).constant is not None))]
 
@@ -303,6 +312,15 @@ def reduce(call: Call) -> list[Value]:
 
 
 _UNTYPED: Final = SourceType("", INTEGER)
+
+
+def partial_sum(call: Call) -> list[Value]:
+    total, source = call.args()
+    if source.type.lanes % total.type.lanes or source.type.is_scalable != total.type.is_scalable:
+        raise Error("the second vector must have a multiple of the first's lanes")
+    for part in call.builder.split(source, total.type):
+        total = call.builder.binary(op.ADD, total, part)
+    return [total]
 
 
 def first_set(call: Call) -> list[Value]:

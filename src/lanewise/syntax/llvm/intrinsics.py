@@ -72,6 +72,7 @@ _ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
     ("vector.splice.left", "V:VVl", calls.splice_left),
     ("vector.splice.right", "V:VVl", calls.splice_right),
     ("vp.splice", "V:VVlmll", calls.splice),
+    ("vector.partial.reduce.add", "V:Vv", calls.partial_sum),
     ("cttz.elts", "n:In", calls.first_set),
     ("vp.cttz.elts", "n:Inml", calls.first_set),
     ("vector.extract.last.active", "e:Vme", calls.last_active),
@@ -107,6 +108,8 @@ _ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
     ("va_copy", ":pp", calls.copy_va_list),
     # The rest.
     ("trap debugtrap", ":", calls.plain),
+    ("ubsantrap", ":n", calls.trap),
+    ("returnaddress frameaddress", "p:l", calls.null),
     ("readcyclecounter readsteadycounter", "n:", calls.plain),
     ("ssa.copy threadlocal.address launder.invariant.group strip.invariant.group", "T:T", calls.first_operand),
     ("expect expect.with.probability annotation ptr.annotation", "T:T?*", calls.first_operand),

@@ -39,7 +39,8 @@ class SourceType:
         self.fields: list[SourceType] = []
         self.offsets: list[int] = []
         self.part_count = int(kind != VOID)
-        self.vectors: dict[int, SourceType] = {}
+        self.fixed_vectors: dict[str, SourceType] = {}  # of this element, by the number of lanes as written
+        self.scalable_vectors: dict[str, SourceType] = {}
         self._parts: list[Part] | None = None
 
     def member(self, index: int) -> SourceType:
@@ -134,8 +135,8 @@ class Layout:
         return SourceType(f"i{bits}", INTEGER, (bits + 7) // 8, align, scalar(bits))
 
     def vector_type(self, lanes: int, element: SourceType, is_scalable: bool) -> SourceType:
-        key = -lanes if is_scalable else lanes
-        made = element.vectors.get(key)
+        known = element.scalable_vectors if is_scalable else element.fixed_vectors
+        made = known.get(str(lanes))
         if made is None:
             low = vector(lanes, element.low, is_scalable)
             size = (low.size + 7) // 8
@@ -143,5 +144,5 @@ class Layout:
             made = SourceType(text, element.kind, size, self.vectors.get(low.size, next_power_of_two(size)), low)
             made.element = element
             made.format = element.format
-            element.vectors[key] = made
+            known[str(lanes)] = made
         return made

@@ -40,7 +40,8 @@ _FUNCTION_ATTRIBUTES: Final = {
     "readonly", "returns_twice", "safestack", "sanitize_address", "sanitize_hwaddress", "sanitize_memory",
     "sanitize_memtag", "sanitize_numerical_stability", "sanitize_realtime", "sanitize_thread", "sanitize_type",
     "shadowcallstack", "skipprofile", "speculatable", "speculative_load_hardening", "ssp", "sspreq", "sspstrong",
-    "strictfp", "uwtable", "vscale_range", "willreturn", "writeonly",
+    "strictfp", "uwtable", "vscale_range", "willreturn", "writeonly", "sanitize_alloc_token",
+    "sanitize_realtime_blocking",
 }  # fmt: skip
 
 
@@ -110,6 +111,20 @@ class TypeParser(Tokens):
         return found
 
     def _vector(self) -> SourceType:
+        """Most types are vectors that have been seen before, so those are looked up without a call."""
+        tokens = self.tokens
+        is_scalable = tokens[self.at + 1] == "vscale" and tokens[self.at + 2] == "x"
+        at = self.at + 3 if is_scalable else self.at + 1
+        element = self.types.get(tokens[at + 2])
+        if element is None or tokens[at + 1] != "x" or tokens[at + 3] != ">":
+            return self._new_vector()
+        found = (element.scalable_vectors if is_scalable else element.fixed_vectors).get(tokens[at])
+        if found is None:
+            return self._new_vector()
+        self.at = at + 4
+        return found
+
+    def _new_vector(self) -> SourceType:
         start = self.at
         self.at += 1
         is_scalable = self.accept("vscale")
@@ -121,9 +136,6 @@ class TypeParser(Tokens):
         element = self.type()
         self.depth -= 1
         self.expect(">")
-        found = element.vectors.get(-lanes if is_scalable else lanes)
-        if found is not None:
-            return found
         if not 0 < lanes <= MAX_LANES:
             raise self.error(f"a vector must have from 1 to the limit of {MAX_LANES} lanes", start)
         if element.kind == FOREIGN:
