@@ -11,6 +11,7 @@ from lanewise.ir.flags import POISON, REASSOC
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.semantics.bits import Bits, any_of, constant
+from lanewise.semantics.float_lanes import FLOAT_MEANINGS
 from lanewise.semantics.lanes import meaning_of
 
 
@@ -115,6 +116,8 @@ def _reduce(o: Operation, start: Lanes, vector: Lanes, mask: Lanes, length: Lane
     meaning = meaning_of(opcode)
     assert meaning is not None
     o.environment.may_reassociate |= bool(o.inst.flags & REASSOC) and opcode in (op.FADD, op.FMUL)
+    if opcode.traits & op.FLOATING:  # the start is an operand, even if no lane is active
+        total = o.on_lane(op.FCANONICALIZE, FLOAT_MEANINGS[op.FCANONICALIZE], [type], type, start)[0]
     for lane, on in zip(vector, o.active(mask, length), strict=True):
         total = select(on.bits, o.on_lane(opcode, meaning, [type], type, [total, lane])[0], total)
         total = total.poisoned_if(on.poison)

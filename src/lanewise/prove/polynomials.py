@@ -117,9 +117,10 @@ class _Reading:
         if op == "concat":
             return _combine(*((1 << sum(term.parameter[:n]), read(arg)) for n, arg in enumerate(term.args)))
         if op == "sum":
-            parts = zip((signed(factor, width) for factor in term.parameter[0]), map(read, term.args), strict=True)
-            total = _combine(*parts, (term.parameter[1], ONE))
-            return total if upper_bound(term) < ones(width) else self._bits(total, 0, width)
+            (factors, offset), may_wrap = term.parameter, upper_bound(term) == ones(width)
+            weights = [signed(factor, width) for factor in factors] if may_wrap else factors
+            total = _combine(*zip(weights, map(read, term.args), strict=True), (offset, ONE))
+            return self._bits(total, 0, width) if may_wrap else total
         if op == "mul" and len(read(term.args[0])) * len(read(term.args[1])) <= MOST_MONOMIALS:
             return self._bits(_product(read(term.args[0]), read(term.args[1])), 0, width)
         if op in ("not", "fill"):
