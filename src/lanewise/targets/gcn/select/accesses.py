@@ -10,6 +10,7 @@ from lanewise.ir.registers import Constraints
 from lanewise.ir.types import scalar
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
+from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn import subtarget as spaces
 from lanewise.targets.gcn.isa.modifiers import Modifiers
@@ -60,9 +61,11 @@ def _bytes(memory: Memory) -> int:
     return (memory.type.size + 7) >> 3
 
 
-def _pieces(b: Lowering, pointer: Value, memory: Memory) -> list[tuple[int, Memory]]:
+def _pieces(b: Lowering, pointer: Value, memory: Memory, is_load: bool) -> list[tuple[int, Memory]]:
     """The offset and the description of each instruction's share."""
     found, offset, size = [], 0, _bytes(memory)
+    if is_load and size < 8 and memory.is_plain() and memory.align >= next_power_of_two(size):
+        size = next_power_of_two(size)  # reading on to the end of an aligned block cannot fault
     space, machine = pointer.type.address_space, machine_of(b.function)
     if (
         space == spaces.FLAT
@@ -131,7 +134,7 @@ def _load(b: Lowering, inst: Inst) -> None:
     if _suits_scalar_unit(b, inst):
         words = _scalar_load(b, pointer, memory)
     else:
-        pieces = _pieces(b, pointer, memory)
+        pieces = _pieces(b, pointer, memory, True)
         words = pack(b, [_vector_load(b, pointer, at, part, is_signed and len(pieces) == 1) for at, part in pieces])
     b.accessed.add(pointer)
     extension = op.SEXT if is_signed else op.ZEXT if inst.op is op.ZEXTLOAD else op.ANYEXT
@@ -180,7 +183,6 @@ def _is_only_passed_on(value: Value, depth: int) -> bool:
 
 
 def _scalar_load(b: Lowering, pointer: Value, memory: Memory) -> list[Value]:
-    """Reading on to the end of an aligned block cannot fault."""
     words: list[Value] = []
     count = word_count(memory.type)
     while len(words) < count:
@@ -204,7 +206,7 @@ def _store(b: Lowering, inst: Inst) -> None:
     words = bits_of(b, value)
     if memory.type.size % 8:
         words = extended(b, words, memory.type.size, len(words), op.ZEXT)
-    for offset, part in _pieces(b, pointer, memory):
+    for offset, part in _pieces(b, pointer, memory, False):
         data = take(b, words, 8 * offset, part.type.size)
         if not memory.is_plain() or [word for word in data if not word.is_undefined()]:
             _vector_store(b, pointer, offset, part, data)

@@ -6,10 +6,11 @@ from lanewise.analysis.known_bits import known_ones, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQUAL, NE, SGE, SGT, SIGNED, SLE, SLT, UNORDERED
-from lanewise.ir.types import S1, S32, S64
+from lanewise.ir.types import S1, S16, S32, S64
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import ones
+from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs
@@ -123,7 +124,9 @@ def _sum(b: Lowering, inst: Inst) -> None:
 
 def _multiply(b: Lowering, inst: Inst) -> None:
     left, right = inst.args[0], inst.args[1]
-    if left.type is not S64:
+    if left.type is S16 and (varies(b.first(left)) or varies(b.first(right))):
+        b.define(inst, [b.binary(gcn.MUL_U24, b.first(left), b.first(right))])
+    elif left.type is not S64:
         _by_rule_or_on_words(b, inst)
     elif inst.op is op.MUL:
         b.define(inst, product(b, left, right, [b.word(0), b.word(0)]))

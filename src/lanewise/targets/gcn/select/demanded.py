@@ -20,7 +20,6 @@ from lanewise.targets.gcn.select.words import LOGIC, Words
 CARRYING: Final = frozenset((op.ADD, op.SUB, op.MUL))  # a bit of the result depends on no higher bit
 SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))
 SHORT_PRODUCTS: Final = frozenset((gcn.MUL_U24, gcn.MUL_I24))
-PROMISES: Final = frozenset((op.ASSERT_ZEXT, op.ASSERT_SEXT))
 SHORT: Final = 24
 
 Demands = dict[Value, int]
@@ -31,8 +30,7 @@ def trim(function: Function, b: Words) -> Demands:
     demands: Demands = {}
     for block in function.blocks:
         for phi in block.phis():
-            for value in phi.args:
-                demands[value] = ALL
+            _visit(phi, demands, b)
     for block in function.blocks[::-1]:
         inst = block.last
         while inst is not None:
@@ -60,8 +58,10 @@ def _visit(inst: Inst, demands: Demands, b: Words) -> None:
         for index, value in enumerate(inst.args):
             demands[value] = demands.get(value, 0) | _read_by_word(inst, index, wanted)
     else:
+        known = b.read_bits.get(inst)
         for index, value in enumerate(args):
-            demands[value] = demands.get(value, 0) | (63 if index and machine in SHIFTS else ALL)
+            read = known[index] if known is not None else 63 if index and machine in SHIFTS else ALL
+            demands[value] = demands.get(value, 0) | read
 
 
 def _read_by_row(machine: Row, index: int) -> int:

@@ -83,6 +83,7 @@ class Lowering(Words):
 
     def pass_through(self, inst: Inst) -> None:
         """An instruction that a later pass selects keeps its results, and they get words of their own behind it."""
+        self.read_bits[inst] = [_defined_bits(value) for value in inst.args]
         inst.set_args([value if value.inst is None else self.whole(value) for value in inst.args])
         self.before = inst.next
         for value in inst.defs:
@@ -96,7 +97,7 @@ class Lowering(Words):
     def freeze(self, inst: Inst) -> None:
         """A register holds one value anyway. But where work-items leave a loop one by one, each needs a copy."""
         result = inst.defs[0]
-        needs_copy = result in self.divergent and result.type is not S1
+        needs_copy = result in self.divergent and result.type is not S1 and len(self.function.blocks) > 1
         words = []
         for word in self.words(inst.args[0]):
             if word.is_undefined():
@@ -130,6 +131,7 @@ class Lowering(Words):
             for index, word in enumerate(self.lowered[phi.defs[0]]):
                 assert word.inst is not None
                 word.inst.set_args([words[index] for words in incoming])
+                self.read_bits[word.inst] = [ones(min(phi.defs[0].type.size - 32 * index, 32))] * len(incoming)
                 pending.append(word.inst)
         self._spread_vectors(pending)
 
@@ -145,3 +147,15 @@ class Lowering(Words):
                 if varies(inst.defs[0]):
                     for value in inst.defs:
                         pending += value.users()
+
+
+def _defined_bits(value: Value) -> int:
+    """Those of a word that is passed to another function, which may hold something narrower."""
+    inst = value.inst
+    if inst is not None and inst.op is op.BITCAST:
+        return _defined_bits(inst.args[0])
+    if inst is not None and inst.args and not inst.args[0].type.is_vector:
+        is_half_pair = inst.op is op.BUILD_VECTOR and len(inst.args) == 2 and inst.args[1].is_undefined()
+        if inst.op is op.ANYEXT or is_half_pair:
+            return ones(min(inst.args[0].type.size, 32))
+    return ones(32)
