@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import EQ, GREATER, LESS, NE, SGE, SGT, SLE, SLT, UNORDERED, inverted
 from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.signature import Parameter, Part, Signature
-from lanewise.ir.types import S32, Type, pointer
+from lanewise.ir.types import S1, S32, Type, pointer
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
 
@@ -29,6 +30,11 @@ ROUTINES: Final = {
     op.FSIN: "sin{m} ff", op.FCOS: "cos{m} ff", op.FTAN: "tan{m} ff", op.FASIN: "asin{m} ff", op.FACOS: "acos{m} ff",
     op.FATAN: "atan{m} ff", op.FSINH: "sinh{m} ff", op.FCOSH: "cosh{m} ff", op.FTANH: "tanh{m} ff",
 }  # fmt: skip
+# For a float predicate, the routine and how its result compares with zero where the predicate holds.
+COMPARISONS: Final = {
+    EQ: ("eq", EQ), LESS: ("lt", SLT), LESS | EQ: ("le", SLE), GREATER: ("gt", SGT), GREATER | EQ: ("ge", SGE),
+    UNORDERED: ("unord", NE),
+}  # fmt: skip
 BLOCK_ROUTINES: Final = {op.MEMCPY: "memcpy", op.MEMMOVE: "memmove", op.MEMSET: "memset"}
 LETTERS: Final = {16: "h", 32: "s", 64: "d", 128: "t"}
 FORMATS: Final = {16: "half", 32: "float", 64: "double", 128: "fp128"}
@@ -41,6 +47,8 @@ def libcall(b: Legalizer, inst: Inst) -> list[Value] | None:
         middle = b.resize(args[1], 32, op.ZEXT) if inst.op is op.MEMSET else args[1]
         call(b, BLOCK_ROUTINES[inst.op], "-iii", S32, [args[0], middle, b.resize(args[2], args[0].type.bits, op.ZEXT)])
         return []
+    if inst.op is op.FCMP:
+        return _compare(b, inst) if args[0].type.bits in LIBM_SUFFIXES and not args[0].type.is_vector else None
     if inst.op not in ROUTINES:
         return None
     name, kinds = ROUTINES[inst.op].split()
@@ -57,6 +65,17 @@ def libcall(b: Legalizer, inst: Inst) -> list[Value] | None:
     if name.startswith("ll"):
         return [b.resize(call(b, name, kinds, type.with_bits(64), args)[0], type.bits, op.SEXT)]
     return call(b, name, kinds, type, args)
+
+
+def _compare(b: Legalizer, inst: Inst) -> list[Value]:
+    """Each routine decides one predicate. The others are their negations, or two of them together."""
+    predicate, left, right = inst.imm, inst.args[0], inst.args[1]
+    if predicate in COMPARISONS:
+        stem, test = COMPARISONS[predicate]
+        return [b.icmp(test, call(b, f"__{stem}{_letters(left.type, 'f')}2", "iff", S32, [left, right])[0], 0)]
+    if predicate == NE:
+        return [b.binary(op.OR, b.fcmp(LESS, left, right), b.fcmp(GREATER, left, right))]
+    return [b.binary(op.XOR, b.fcmp(inverted(predicate, True), left, right), 1) if predicate else b.constant(S1, 0)]
 
 
 def _is_served(type: Type, kind: str) -> bool:

@@ -14,7 +14,7 @@ def write_assembly(module: Module, functions: list[Function], isa: str) -> str:
     lines = [f"\t.attribute\t4, {STACK_ALIGN}", f'\t.attribute\t5, "{isa}"']
     labels: dict[SymbolPart, str] = {}
     for number, function in enumerate(functions):
-        lines += function_header(function, 2 if machine_of(function).subtarget.has("zca") else 4, "#")
+        lines += function_header(function, 2 if machine_of(function).subtarget.has("c") else 4, "#")
         _write_body(function, number, labels, lines)
         lines += function_footer(function, number, "#")
     lines += variable_lines(module)

@@ -82,12 +82,13 @@ def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal(fits(cpu.xlen)).narrow(0, cpu.xlen)
 
 
-@of(op.ASSERT_SEXT, op.ASSERT_ZEXT, op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST, op.PTR_ADD, op.PTRMASK)
+@of(op.ASSERT_SEXT, op.ASSERT_ZEXT, op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST, op.PTR_ADD)
 @of(op.READCYCLECOUNTER, op.READSTEADYCOUNTER)
 def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal(fits(cpu.xlen))
 
 
+@of(op.PTRMASK)
 @of(op.GLOBAL_VALUE, op.FRAME_INDEX, op.BRCOND, op.DYN_STACKALLOC, op.STACKSAVE, op.STACKRESTORE, op.TRAP, op.DEBUGTRAP)
 def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal()
@@ -223,7 +224,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
         """A narrower range is clamped to first, so its bounds must be floats."""
         return query.type.bits in (32, cpu.xlen) or query.type.bits <= min(query.types[1].bits // 2, 16)
 
-    lines.legal(both(computes(cpu, 1), is_native)).promote(1)
+    lines.legal(both(computes(cpu, 1), is_native)).promote(1).lower(fits_at(1, 64)).unsupported()
 
 
 @of(op.SITOFP, op.UITOFP)

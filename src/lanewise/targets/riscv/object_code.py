@@ -33,15 +33,13 @@ _SHORT_NOP: Final = b"\x01\0"
 
 def write_object(module: Module, functions: list[Function], whole: Subtarget) -> bytes:
     """`whole` has every extension that some function uses."""
-    flags = _FLOAT_ABI_FLAGS[whole.abi_flen] | (HAS_COMPRESSED if whole.has("zca") else 0)
+    flags = _FLOAT_ABI_FLAGS[whole.abi_flen] | (HAS_COMPRESSED if whole.has("c") else 0)
     file = ObjectFile(EM_RISCV, whole.xlen, flags)
     file.text()
     labels: dict[SymbolPart, str] = {}
     for function in functions:
-        section, may_compress = file.text(function.section), machine_of(function).subtarget.has("zca")
-        start = section.align_to(
-            max(function.align, 2 if may_compress else 4), _SHORT_NOP if whole.has("zca") else _NOP
-        )
+        section, may_compress = file.text(function.section), machine_of(function).subtarget.has("c")
+        start = section.align_to(max(function.align, 2 if may_compress else 4), _SHORT_NOP if whole.has("c") else _NOP)
         insts = function.insts()
         for index, code in enumerate(_encode_all(function, insts, whole.xlen if may_compress else 0)):
             _relocate(file, section, insts[index], labels)

@@ -13,7 +13,7 @@ BITS_PER_VSCALE: Final = 64
 # The features that change our code, each with those that it implies.
 FEATURES: Final = {
     "m": "zmmul", "zmmul": "", "a": "zaamo zalrsc", "zaamo": "", "zalrsc": "",
-    "f": "zicsr", "d": "f", "zicsr": "", "c": "zca", "zca": "", "zcd": "zca d", "zcf": "zca f",
+    "f": "zicsr", "d": "f", "zicsr": "", "c": "",
     "zfh": "zfhmin", "zfhmin": "f", "zfbfmin": "f",
     "v": "zve64d zvl128b", "zve64d": "zve64f d", "zve64f": "zve64x zve32f", "zve64x": "zve32x zvl64b",
     "zve32f": "zve32x f", "zve32x": "zvl32b zicsr",
@@ -24,14 +24,16 @@ FEATURES: Final = {
     "rva20u64": "m a d c", "rva22u64": "rva20u64 zfhmin", "rva23u64": "rva22u64 v zvfhmin",
 }  # fmt: skip
 
-# Code that does not use these, or does not heed these hints, is still right.
+# Code that does not use these extensions, or does not heed these hints, is still right.
 _HARMLESS: Final = (
-    " i b h 32bit 64bit relax save-restore zifencei zicntr zihpm zicond zicbom zicbop zicboz zic64b ziccamoa ziccif"
-    " zicclsm ziccrse zihintntl zihintpause zimop zcmop zcb zcmp za64rs za128rs zawrs zabha zacas zba zbb zbc zbs zbkb"
-    " zbkc zbkx zkt zvkt zvbc supm experimental optimized-zero-stride-load vl-dependent-latency dlen-factor-2"
-    " no-default-unroll short-forward-branch-opt prefer-w-inst use-postra-scheduler no-sink-splat-operands"
-    " experimental-xrivosvizip experimental-xrivosvisni xsfvcp xandesvpackfph "
+    " i b h 32bit 64bit relax save-restore experimental za128rs za64rs zabha zacas zalasr zama16b zawrs zba zbb zbc"
+    " zbkb zbkc zbkx zbs zca zcb zcd zcf zcmop zic64b zicbom zicbop zicboz ziccamoa ziccamoc ziccif zicclsm ziccrse"
+    " zicntr zicond zifencei zihintntl zihintpause zihpm zimop zk zkn zknd zkne zknh zkr zks zksed zksh zkt ztso zvbc"
+    " zvkg zvkn zvknc zvkned zvkng zvknha zvknhb zvks zvksc zvksed zvksg zvksh zvkt supm optimized-zero-stride-load"
+    " vl-dependent-latency dlen-factor-2 log-vrgather no-default-unroll no-sink-splat-operands prefer-w-inst"
+    " prefer-vsetvli-over-read-vlenb use-postra-scheduler vxrm-pipeline-flush predictable-select-expensive "
 )
+_HARMLESS_PREFIXES: Final = ("x", "experimental-", "sd", "sh", "sm", "ss", "sv", "optimized-nf", "disable-")
 
 CPUS: Final = {
     "generic": "", "generic-rv32": "", "generic-rv64": "", "generic-ooo": "", "rocket-rv32": "", "rocket-rv64": "",
@@ -94,10 +96,14 @@ def _resolve(cpu: str, features: str) -> dict[str, None]:
             _disable(name, found)
         elif name in FEATURES:
             _enable(name, found)
-        elif name and f" {name} " not in _HARMLESS:
+        elif name and not _is_harmless(name):
             hint = suggestion(name, [*FEATURES, *_HARMLESS.split()])
             raise UsageError(f"the RISC-V feature '{name}' is not supported{hint}")
     return found
+
+
+def _is_harmless(name: str) -> bool:
+    return f" {name} " in _HARMLESS or name.startswith(_HARMLESS_PREFIXES) or name.endswith("-fusion")
 
 
 def _enable(name: str, found: dict[str, None]) -> None:

@@ -68,6 +68,8 @@ class RiscV(Target):
         """As in llc, a function's own processor wins, and -mattr adds to its features."""
         attributes = function.attributes
         cpu = attributes.get("target-cpu") or self.cpu
+        if cpu not in CPUS and "target-features" in attributes:
+            cpu = ""  # clang spells out what a processor has
         features = f"{attributes.get('target-features', '')},{self.features}"
         bounds = [int(word) for word in attributes.get("vscale_range", "0").split(",")]
         key = (self.xlen, cpu, features, self.abi, (bounds[0], bounds[-1]))

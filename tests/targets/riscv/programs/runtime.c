@@ -8,9 +8,6 @@ static long system_call(long number, long first, const void *second, long third)
   return a0;
 }
 
-int main(void);
-void _start(void) { system_call(93, main(), 0, 0); }
-
 void show(const char *name, uint64_t value) {
   char line[100];
   int length = 0;
@@ -33,6 +30,10 @@ uint64_t draw(void) {
   return state;
 }
 
+#ifndef HOSTED
+int main(void);
+void _start(void) { system_call(93, main(), 0, 0); }
+
 void *memmove(void *to, const void *from, size_t size) {
   for (size_t i = 0; i < size; i++) {
     size_t at = to < from ? i : size - 1 - i;
@@ -47,6 +48,7 @@ void *memset(void *to, int byte, size_t size) {
   while (size) ((char *)to)[--size] = byte;
   return to;
 }
+#endif
 
 #if __riscv_xlen == 32
 uint64_t __udivdi3(uint64_t a, uint64_t b) {

@@ -76,10 +76,10 @@ def scaled_unsigned(m: Match) -> bool:
     return m["x"].type.bits > 11 and m.number("c") < up and m.bind("up", up) and m.bind("down", up - m.number("c"))
 
 
+rule("ptr_add-negated", "(ptr_add x (sub 0 y))", "(SUB x y)")
 for add in ("add", "ptr_add"):
     rule(f"{add}-immediate", f"({add} x #c)", "(ADDIw x #c)", small)
     rule(f"{add}-two-immediates", f"({add} x #c!)", "(ADDIw (ADDI x #first) #rest)", in_two_steps)
-    rule(f"{add}-negated", f"({add} x (sub 0 y))", "(SUBw x y)")
     rule(add, f"({add} x y)", "(ADDw x y)")
 rule("sub-immediate", "(sub x #c)", "(ADDIw x #n)", lambda m: m.bind("n", -m.signed("c")) and abs(m.signed("c")) < 2048)
 rule("sub", "(sub x y)", "(SUBw x y)")
@@ -135,8 +135,6 @@ def one_apart(m: Match, distance: int) -> bool:
 
 rule("select-successor", "(select p #t #c)", "(ADDI (zext p) #c)", lambda m: one_apart(m, 1))
 rule("select-predecessor", "(select p #t #c)", "(ADDI (sext p) #c)", lambda m: one_apart(m, -1))
-rule("select-or-zero", "(select:1 p x 0)", "(AND p x)")
-rule("select-one-or", "(select:1 p 1 x)", "(OR p x)")
 
 for total, fused in (("fadd", "FMADD"), ("fsub", "FMSUB")):
     rule(f"contract-{total}", f"({total}.contract (fmul.contract! x y) z)", f"({fused}_r x y z)")
@@ -170,7 +168,6 @@ for holds, fails, test in (
     ("oge", "ult", "(FLE_x y x)"),
     ("one", "ueq", "(OR (FLT_x x y) (FLT_x y x))"),
     ("ord", "uno", "(AND (FEQ_x x x) (FEQ_x y y))"),
-    ("true", "false", "(ADDI 0 1)"),
 ):
     rule(f"fcmp-{holds}", f"(fcmp.{holds} x y)", test)
     rule(f"fcmp-{fails}", f"(fcmp.{fails} x y)", f"(XORI {test} 1)")
