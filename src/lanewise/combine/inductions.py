@@ -228,7 +228,9 @@ def _move_to_end(builder: Simplifier, block: Block) -> None:
 
 
 def _strides(builder: Simplifier, sum: Sum, count: Value) -> Value:
-    distance = builder.binary(op.MUL, count, sum.times)
+    distance = builder.binary(op.MUL, count, abs(sum.times))
+    if sum.times < 0:
+        distance = builder.binary(op.SUB, builder.constant(count.type, 0), distance)
     return distance if sum.factor is None else builder.binary(op.MUL, distance, sum.factor)
 
 

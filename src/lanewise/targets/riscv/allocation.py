@@ -11,6 +11,7 @@ from lanewise.targets.riscv.abi.convention import VECTOR_CONVENTION
 from lanewise.targets.riscv.frame import reserve_registers
 from lanewise.targets.riscv.machine import RETURN, machine_of
 from lanewise.targets.riscv.registers import ALL, FPR, GPR, VECTOR_CALLEE_SAVED, F, V, X, vector_group
+from lanewise.targets.riscv.schedule import fill_load_delays
 
 
 def allocate_vectors(function: Function) -> None:
@@ -23,6 +24,8 @@ def allocate_vectors(function: Function) -> None:
 
 def allocate_scalars(function: Function) -> None:
     machine, graph = machine_of(function), control_flow(function)
+    if len(function.blocks) > 1:
+        fill_load_delays(graph)
     if _has_floats(function):
         machine.used[F.name] = allocate(function, F, ALL, graph, machine.check)
     available = GPR.start_mask & ~reserve_registers(function)
