@@ -85,7 +85,7 @@ class Line:
         self.goal = goal
         self.helper = helper
         frame = _getframe()
-        while frame.f_back is not None and frame.f_code.co_filename.endswith("table.py"):
+        while frame.f_back is not None and frame.f_globals["__name__"] == __name__:
             frame = frame.f_back
         self.place = f"{frame.f_code.co_filename.rpartition('/')[2]}:{frame.f_lineno}"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
-from lanewise.ir.flags import EQ, FAST_MATH, REASSOC, ULT
+from lanewise.ir.flags import EQ, FAST_MATH, NNAN, NSZ, REASSOC, ULT
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, S32, Type, scalar
 from lanewise.legalize.control import Guard
@@ -12,6 +12,7 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import lanes_of
 from lanewise.rewrite.artifacts import first_bit
 from lanewise.support.errors import Unsupported
+from lanewise.support.floats import float_value
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 
@@ -128,26 +129,34 @@ def _merge_by_select(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def _reduce_lanes(b: Legalizer, inst: Inst) -> list[Value] | None:
-    """Where order is free and every lane counts, halves are combined, which suits packed instructions."""
+    """Where order is free and every lane counts, narrow lanes are combined by halves, which suits packed instructions."""
     result, vector, mask, length = inst.args
     opcode, flags = inst.info, inst.flags & FAST_MATH
     assert isinstance(opcode, Opcode)
     is_ordered = (opcode is op.FADD or opcode is op.FMUL) and not flags & REASSOC
-    if mask.constant == 1 and length.constant == op.WHOLE and not is_ordered:
+    is_whole = mask.constant == 1 and length.constant == op.WHOLE
+    if is_whole and not is_ordered and vector.type.bits == 16:
         while vector.type.lanes % 2 == 0 and vector.type.lanes > 2 and not vector.type.is_scalable:
             low, high = b.split(vector, vector.type.with_lanes(vector.type.lanes // 2))
             vector = b.binary(opcode, low, high, flags)
     active = _activity(b, mask, length)
     for at, lane in enumerate(_lanes(b, vector)):
-        combined = lane if _is_identity(opcode, result) else b.binary(opcode, result, lane, flags)
-        result = b.select(active[at], combined, result)
+        is_first = not at and vector.type.lanes > 1 and is_whole and _is_identity(opcode, result, flags)
+        result = lane if is_first else b.select(active[at], b.binary(opcode, result, lane, flags), result)
     return [result]
 
 
-def _is_identity(opcode: Opcode, start: Value) -> bool:
+def _is_identity(opcode: Opcode, start: Value, flags: int) -> bool:
     """Those that the builder does not know by itself."""
-    sign = 1 << start.type.bits - 1
-    return start.constant == {op.SMIN: sign - 1, op.SMAX: sign, op.FADD: sign}.get(opcode, -1)
+    type, sign = start.type, 1 << start.type.bits - 1
+    if start.constant is None or not opcode.traits & op.FLOATING or type.bits > 64:
+        return start.constant == {op.SMIN: sign - 1, op.SMAX: sign}.get(opcode, -1)
+    number = float_value(start.constant, type.bits, type.is_bfloat)
+    if opcode is op.FADD or opcode is op.FMUL:
+        return number == 1 if opcode is op.FMUL else start.constant == sign or (not number and bool(flags & NSZ))
+    if (opcode is op.FMINNUM or opcode is op.FMAXNUM) and not flags & NNAN:
+        return number != number
+    return number == float("inf" if opcode is op.FMINNUM or opcode is op.FMINIMUM else "-inf")
 
 
 def _find_first_lane(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -1,0 +1,33 @@
+"""A quick seeded run on each target, and proof that the fuzzer sees a wrong compiler."""
+
+import oracles
+import pytest
+
+from lanewise.cli.main import run
+from lanewise.fuzz.generator import generate
+from lanewise.fuzz.trials import Trial
+
+
+@pytest.mark.parametrize(
+    ("target", "seed"), [("tahiti", 0), ("fiji", 10), ("gfx900", 20), ("rv64gcv_zvfh", 0), ("rv32gcv_zvfhmin", 10)]
+)
+def test_random_programs_give_the_interpreters_results(target, seed, capsys):
+    status = run(["fuzz", "--target", target, "--seed", str(seed), "--count", "10"])
+    assert (status, capsys.readouterr().out) == (0, "; 10 programs, 0 failed\n")
+
+
+@pytest.mark.parametrize("is_kernel", [False, True])
+def test_llvm_accepts_the_programs(is_kernel):
+    text = "".join(str(generate(seed, is_kernel)).replace("@f(", f"@f{seed}(") for seed in range(60))
+    assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("define ") == 60
+
+
+def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):
+    compiler = tmp_path / "wrong"
+    compiler.write_text(f'#!/bin/sh\nsed "s/= xor /= or /" | {oracles.tool("llc-22")} "$@"\n')
+    compiler.chmod(0o755)
+    seeds = [seed for seed in range(200) if "= xor i32" in str(generate(seed, False))]
+    seed, finding = next((seed, one) for seed in seeds if (one := Trial("rv64gcv_zvfh", str(compiler))(seed)))
+    assert finding.stage == "result"
+    assert "= xor " in finding.ir
+    assert finding.ir.count("\n") <= min(20, str(generate(seed, False)).count("\n") // 2)
