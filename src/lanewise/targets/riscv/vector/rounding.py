@@ -28,7 +28,8 @@ def set_rounding_modes(function: Function) -> None:
 def _set_vxrm(builder: MachineBuilder, modes: dict[Inst, int]) -> None:
     """Once on entry if that serves all, else wherever it is not known within a block."""
     blocks, only = builder.function.blocks, max(modes.values())
-    if len(blocks) > 1 and only == min(modes.values()) and not builder.machine.has_calls:
+    has_calls = any(inst.op is CALL for inst in builder.function.insts())
+    if len(blocks) > 1 and only == min(modes.values()) and not has_calls:
         builder.move_to(blocks[0], blocks[0].insts()[1])
         builder.put("csrrwi", [x(ZERO)], [VXRM, only])
         return
