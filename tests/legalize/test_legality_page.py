@@ -74,7 +74,7 @@ Each cell lists the legal ones of the common types (result/operand), then the fi
 ## GCN: loads and stores
 
 The bits that one access moves, and the alignment in bytes that it needs. A store moves 128 at most. With
-`unaligned-access-mode`, which `amdhsa` implies, global accesses need no alignment from gfx7 on, and none do from gfx9 on.
+`unaligned-access-mode`, which `amdhsa` implies, global accesses need no alignment from gfx7 on, and none from gfx9.
 
 {memory}"""
 

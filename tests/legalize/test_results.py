@@ -13,7 +13,8 @@ def run(gpu, type, operation, *columns, result=None, attributes=""):
     """`operation` on %a, %b and %c, for each row of the columns."""
     result_type, out = result or (type, np.zeros_like(columns[0]))
     loads = "".join(
-        f"%p{name} = getelementptr {type}, ptr addrspace(1) %{name}s, i32 %i\n%{name} = load {type}, ptr addrspace(1) %p{name}\n"
+        f"%p{name} = getelementptr {type}, ptr addrspace(1) %{name}s, i32 %i\n"
+        f"%{name} = load {type}, ptr addrspace(1) %p{name}\n"
         for name in "abc"[: len(columns)]
     )
     parameters = "".join(f", ptr addrspace(1) %{name}s" for name in "abc"[: len(columns)])

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
-from lanewise.ir.flags import EQ, FAST_MATH, NNAN, NSZ, REASSOC, ULT
+from lanewise.ir.flags import EQ, FAST_MATH, REASSOC, ULT
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, S32, Type, scalar
 from lanewise.legalize.control import Guard
 from lanewise.legalize.legalizer import Legalizer
+from lanewise.legalize.libcalls import FORMATS
 from lanewise.legalize.parts import lanes_of
 from lanewise.rewrite.artifacts import first_bit
 from lanewise.support.errors import Unsupported
-from lanewise.support.floats import float_value
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 
@@ -129,7 +129,7 @@ def _merge_by_select(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def _reduce_lanes(b: Legalizer, inst: Inst) -> list[Value] | None:
-    """Where order is free and every lane counts, narrow lanes are combined by halves, which suits packed instructions."""
+    """Where order is free and every lane counts, half-word lanes are combined by halves, as packed ones can be."""
     result, vector, mask, length = inst.args
     opcode, flags = inst.info, inst.flags & FAST_MATH
     assert isinstance(opcode, Opcode)
@@ -147,16 +147,11 @@ def _reduce_lanes(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def _is_identity(opcode: Opcode, start: Value, flags: int) -> bool:
-    """Those that the builder does not know by itself."""
-    type, sign = start.type, 1 << start.type.bits - 1
-    if start.constant is None or not opcode.traits & op.FLOATING or type.bits > 64:
-        return start.constant == {op.SMIN: sign - 1, op.SMAX: sign}.get(opcode, -1)
-    number = float_value(start.constant, type.bits, type.is_bfloat)
-    if opcode is op.FADD or opcode is op.FMUL:
-        return number == 1 if opcode is op.FMUL else start.constant == sign or (not number and bool(flags & NSZ))
-    if (opcode is op.FMINNUM or opcode is op.FMAXNUM) and not flags & NNAN:
-        return number != number
-    return number == float("inf" if opcode is op.FMINNUM or opcode is op.FMINIMUM else "-inf")
+    from lanewise.syntax.literals import identity
+
+    type = start.type
+    format = "" if not opcode.traits & op.FLOATING else "bfloat" if type.is_bfloat else FORMATS[type.bits]
+    return start.constant == identity(opcode, type.bits, format, flags) & ones(type.bits)
 
 
 def _find_first_lane(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -26,7 +26,8 @@ def _has_bfloat(query: Query) -> bool:
 @FLOATS.of(op.FADD, op.FMUL, op.FMA, op.FCANONICALIZE, op.FMINNUM_IEEE, op.FMAXNUM_IEEE)
 def _arithmetic(lines: Lines, gpu: Subtarget) -> None:
     lines.legal_for(S32, S64).legal_for(S16, when=gpu.has_16_bit)
-    in_pairs(lines, gpu.has_packed_math).promote(0).unsupported()
+    in_pairs(lines, gpu.has_packed_math).lower(lambda query: query.opcode in (op.FMINNUM_IEEE, op.FMAXNUM_IEEE))
+    lines.promote(0).unsupported()
 
 
 @FLOATS.of(op.FSUB)
