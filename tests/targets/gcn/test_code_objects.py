@@ -57,7 +57,8 @@ define amdgpu_kernel void @"odd name"(ptr addrspace(1) %out, i8 %n, i16 %y, <3 x
   ret void
 }
 
-define amdgpu_kernel void @flushing(ptr addrspace(1) %out, i32 %i) "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
+define amdgpu_kernel void @flushing(ptr addrspace(1) %out, i32 %i)
+    "denormal-fp-math-f32"="preserve-sign,preserve-sign" {
   %array = alloca [99 x i32], addrspace(5)
   %at = getelementptr i32, ptr addrspace(5) %array, i32 %i
   store volatile i32 1, ptr addrspace(5) %at
@@ -153,3 +154,24 @@ def test_other_systems_get_register_settings_like_llcs(triple, tmp_path):
     oracles.run("llc-22", *flags, "-filetype=obj", "-o", tmp_path / "llc.o", input=attributed)
     theirs = contents((tmp_path / "llc.o").read_bytes())
     assert (ours[".AMDGPU.config"], ours["header"]) == (theirs[".AMDGPU.config"], theirs["header"])
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_older_code_object_versions(version, tmp_path):
+    text = f"""
+    @lds = addrspace(3) global i32 poison
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{
+      store volatile i32 %n, ptr addrspacecast (ptr addrspace(3) @lds to ptr)
+      %r = load volatile i32, ptr addrspace(3) @lds
+      store i32 %r, ptr addrspace(1) %out
+      ret void
+    }}
+    !llvm.module.flags = !{{!0}}
+    !0 = !{{i32 1, !"amdhsa_code_object_version", i32 {version}00}}"""
+    compilation, out = compilation_of(text, "fiji"), np.zeros(1, np.int32)
+    ours = contents(compilation.output("obj"))
+    theirs = contents(llc_object(text, "fiji", tmp_path / "llc.o").read_bytes())
+    assert ours == contents(assembled(compilation.output("asm").decode(), "fiji", tmp_path / "mc.o").read_bytes())
+    assert (ours["header"], ours[".note"]["amdhsa.version"]) == (theirs["header"], theirs[".note"]["amdhsa.version"])
+    lanewise.load(compilation.output("loadable")).launch("k", 1, 1, [out, np.int32(7)])
+    assert out[0] == 7

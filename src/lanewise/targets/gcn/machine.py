@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.memory import StackSlot
+from lanewise.ir.module import Module
 from lanewise.support.errors import Error
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
@@ -18,8 +19,9 @@ LARGEST_GROUP: Final = 1024
 class Machine:
     """Figures include the callees'. A callee is compiled first, unless it is recursive."""
 
-    def __init__(self, function: Function, subtarget: Subtarget) -> None:
+    def __init__(self, function: Function, subtarget: Subtarget, version: int) -> None:
         self.subtarget = subtarget
+        self.version = version  # of the code object
         self.is_kernel = is_kernel(function)
         self.required_size = numbers(function, "reqd_work_group_size")
         limits = numbers(function, "amdgpu-flat-work-group-size")
@@ -78,6 +80,13 @@ def machine_of(function: Function) -> Machine:
     machine = function.machine
     assert isinstance(machine, Machine)
     return machine
+
+
+def code_object_version(module: Module) -> int:
+    flag = module.flags.get("amdhsa_code_object_version", "600")
+    if flag not in ("400", "500", "600"):
+        raise Error(f"code object version {flag.removesuffix('00')} is not supported; 4, 5 and 6 are")
+    return int(flag[0])
 
 
 def is_kernel(function: Function) -> bool:

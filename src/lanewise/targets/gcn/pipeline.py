@@ -23,7 +23,7 @@ from lanewise.targets.gcn.finish.schedule import schedule
 from lanewise.targets.gcn.finish.waits import insert_waits
 from lanewise.targets.gcn.flow.uniformity import Uniformity
 from lanewise.targets.gcn.legality import table_for
-from lanewise.targets.gcn.machine import Machine, machine_of
+from lanewise.targets.gcn.machine import Machine, code_object_version, machine_of
 from lanewise.targets.gcn.select.combines import combine_after, combine_before
 from lanewise.targets.gcn.select.operands import fix_operands
 from lanewise.targets.gcn.select.selector import select
@@ -35,10 +35,11 @@ from lanewise.targets.target import Options, Pass
 class Pipeline:
     def __init__(self, module: Module, functions: list[Function], options: Options) -> None:
         self.options = options
+        version = code_object_version(module)
         for function in functions:
             subtarget = subtarget_for(options.triple, options.cpu, options.features, function.attributes)
             try:
-                function.machine = Machine(function, subtarget)
+                function.machine = Machine(function, subtarget, version)
             except Error as error:
                 function.error = error
         self.program = Program(module, functions)

@@ -41,14 +41,14 @@ PROCESSORS: Final = {
 CPUS: Final = {name: gfx for gfx, row in PROCESSORS.items() for name in [gfx, *row[2].split()]}
 
 FEATURES: Final = [
-    "flat-for-global", "xnack", "unaligned-access-mode", "fast-fmaf", "promote-alloca",
+    "flat-for-global", "xnack", "unaligned-access-mode", "fast-fmaf",
     "fp32-denormals", "fp64-fp16-denormals",
 ]  # fmt: skip
 # These only steer llc's choices, or restate what the chip has.
 _IGNORED_FEATURES: Final = (
     "load-store-opt enable-ds128 si-scheduler dumpcode DumpCode unsafe-ds-offset-folding unaligned-buffer-access "
     "unaligned-ds-access unaligned-scratch-access max-private-element-size-4 wavefrontsize64 trap-handler sramecc "
-    "code-object-v3 mad-mac-f32-insts half-rate-64-ops fp64 fmaf sdwa dpp movrel vgpr-index-mode s-memrealtime"
+    "promote-alloca code-object-v3 mad-mac-f32-insts half-rate-64-ops fp64 fmaf sdwa dpp movrel vgpr-index-mode s-memrealtime"
 )
 _REFUSED_WHEN_ON: Final = (
     "enable-flat-scratch architected-flat-scratch architected-sgprs wavefrontsize16 wavefrontsize32 precise-memory "
@@ -83,7 +83,6 @@ class Subtarget:
         self.unaligned_global = unaligned and generation >= 7
         self.unaligned_local = unaligned and generation >= 9
         self.unaligned_private = unaligned and generation >= 9
-        self.promotes_arrays = features.get("promote-alloca", True)
         self.local_bytes = 32768 if generation == 6 else 65536
 
         # The MODE register's fields: bit 0 keeps denormal operands, and bit 1 denormal results.

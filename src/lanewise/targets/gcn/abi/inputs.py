@@ -38,6 +38,7 @@ USER_SGPRS: Final = {
 SYSTEM_SGPRS: Final = [*WORKGROUP_IDS, "private_segment_wavefront_offset"]
 
 _PRIVATE_BASE_ARGUMENT: Final = 192  # among the implicit arguments; the shared base follows
+_SHARED_BASE_IN_QUEUE: Final = 64  # the private base follows
 
 
 class Inputs(Builder):
@@ -122,6 +123,9 @@ class Inputs(Builder):
             return self.split(base, S32)[1]
         if self.subtarget.system != "amdhsa":
             raise Unsupported("a flat address of local or private memory outside amdhsa", self.line)
+        if self.machine.version == 4:
+            place = self.offset(self.scalar_input("queue_ptr"), _SHARED_BASE_IN_QUEUE + 4 * (space != LOCAL))
+            return self.load(S32, place, unchanging(S32))
         return self.implicit_argument(S32, _PRIVATE_BASE_ARGUMENT + 4 * (space == LOCAL))
 
 

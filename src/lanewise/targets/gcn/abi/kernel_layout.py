@@ -8,7 +8,6 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn.machine import machine_of
 
-IMPLICIT_BYTES: Final = 256
 _GRID_BYTES: Final = 36  # without an operating system, nine dwords that describe the grid come first
 
 
@@ -32,6 +31,10 @@ def argument_offsets(function: Function) -> list[int]:
         offsets.append(first + start)
         end = start + size_of(parameter)
     return [*offsets, first + end]
+
+
+def implicit_size(function: Function) -> int:
+    return 56 if machine_of(function).version == 4 else 256
 
 
 def implicit_offset(function: Function) -> int:

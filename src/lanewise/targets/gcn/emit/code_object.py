@@ -39,7 +39,7 @@ def object_file(output: Output) -> ObjectFile:
         _add_function(file, output, function)
     add_variables(file, output.module, {8: _RELOCATIONS["abs64"], 4: _RELOCATIONS["abs32"]}, UNWRITTEN_SPACES)
     if output.is_hsa:
-        file.add_note("AMDGPU", _METADATA_NOTE, as_msgpack(describe(output.kernels, output.target)))
+        file.add_note("AMDGPU", _METADATA_NOTE, as_msgpack(describe(output.kernels, output.target, output.version)))
     return file
 
 

@@ -8,7 +8,7 @@ from lanewise.ir.code import Function
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
 from lanewise.targets.gcn.abi.inputs import USER_SGPRS, WORKITEM_IDS, kernel_input_registers
-from lanewise.targets.gcn.abi.kernel_layout import IMPLICIT_BYTES, implicit_offset
+from lanewise.targets.gcn.abi.kernel_layout import implicit_offset, implicit_size
 from lanewise.targets.gcn.machine import machine_of
 from lanewise.targets.gcn.registers import SGPR_COUNT, extra_sgprs, occupancy
 
@@ -17,6 +17,7 @@ ENTRY_FIELD: Final = 16  # the distance from the descriptor to the code
 RSRC1: Final = 48
 RSRC2: Final = 52
 PROPERTIES: Final = 56
+_ASSUMED_STACK: Final = 16384  # for an unknown callee, where the runtime cannot be asked to choose
 _BUGGY_SGPR_COUNT: Final = 96
 
 # The first bit of each field that has a directive.
@@ -45,10 +46,13 @@ class Resources:
             self.numbered_sgprs = min(self.numbered_sgprs, _BUGGY_SGPR_COUNT - 6)
             self.sgpr_count = _BUGGY_SGPR_COUNT
         self.occupancy = occupancy(subtarget, self.sgpr_count, self.vgpr_count, machine.local_bytes, machine.group_size)
+        self.has_dynamic_stack = machine.has_unbounded_stack and machine.version > 4
+        is_guessed = machine.has_unbounded_stack and not self.has_dynamic_stack
+        self.private_size = machine.stack_size() + _ASSUMED_STACK * is_guessed
         self.has_implicit_arguments = "implicitarg_ptr" in machine.needs or bool(machine.implicit_reads)
         self.kernarg_size = machine.kernarg_size + -machine.kernarg_size % 4
         if machine.is_kernel and self.has_implicit_arguments:
-            self.kernarg_size = max(self.kernarg_size, implicit_offset(function) + IMPLICIT_BYTES)
+            self.kernarg_size = max(self.kernarg_size, implicit_offset(function) + implicit_size(function))
 
     def fields(self) -> dict[str, int]:
         machine, subtarget = self.machine, self.machine.subtarget
@@ -57,16 +61,17 @@ class Resources:
             registers.pop("private_segment_buffer", None)
         fields = {
             "group_segment_fixed_size": machine.local_bytes,
-            "private_segment_fixed_size": machine.stack_size(),
+            "private_segment_fixed_size": self.private_size,
             "kernarg_size": self.kernarg_size,
             "user_sgpr_count": sum([USER_SGPRS.get(name, 0) for name in registers]),
-            "uses_dynamic_stack": int(machine.has_unbounded_stack),
             "system_vgpr_workitem_id": max([0] + [axis for axis in (1, 2) if WORKITEM_IDS[axis] in machine.needs]),
             "float_denorm_mode_32": subtarget.denormal_mode32,
             "float_denorm_mode_16_64": subtarget.denormal_mode,
             "dx10_clamp": int(subtarget.dx10_clamp),
             "ieee_mode": int(subtarget.ieee),
         }
+        if self.has_dynamic_stack:
+            fields["uses_dynamic_stack"] = 1
         for name in registers:
             fields[("user_sgpr_" if name in USER_SGPRS else "system_sgpr_") + name] = 1
         return fields

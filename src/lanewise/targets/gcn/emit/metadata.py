@@ -25,13 +25,14 @@ _COSTLY_IMPLICIT: Final = {
     "completion_action": (112, 8), "dynamic_lds_size": (120, 4), "private_base": (192, 4), "shared_base": (196, 4),
     "queue_ptr": (200, 8),
 }  # fmt: skip
+_VERSION_4_IMPLICIT: Final = {"global_offset_x": (0, 8), "global_offset_y": (8, 8), "global_offset_z": (16, 8)}
 
 
-def describe(kernels: list[Function], target: str) -> Table:
+def describe(kernels: list[Function], target: str, version: int) -> Table:
     return {
         "amdhsa.kernels": [_kernel(kernel) for kernel in kernels],
         "amdhsa.target": target,
-        "amdhsa.version": [1, 2],
+        "amdhsa.version": [1, 1 if version == 4 else 2],
     }
 
 
@@ -41,7 +42,8 @@ def _kernel(kernel: Function) -> Table:
     arguments = [_argument(parameter, offsets[index]) for index, parameter in enumerate(parameters)]
     if resources.has_implicit_arguments:
         start = implicit_offset(kernel)
-        for name, (offset, size) in {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}.items():
+        known = _VERSION_4_IMPLICIT if machine.version == 4 else {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}
+        for name, (offset, size) in known.items():
             if name in _PLAIN_IMPLICIT or offset in machine.implicit_reads or "implicitarg_ptr" in machine.needs:
                 arguments.append({".offset": start + offset, ".size": size, ".value_kind": "hidden_" + name})
     table: Table = {
@@ -51,13 +53,13 @@ def _kernel(kernel: Function) -> Table:
         ".kernarg_segment_size": resources.kernarg_size,
         ".max_flat_workgroup_size": machine.group_size,
         ".name": symbol_name(kernel),
-        ".private_segment_fixed_size": machine.stack_size(),
+        ".private_segment_fixed_size": resources.private_size,
         ".reqd_workgroup_size": machine.required_size,
         ".sgpr_count": resources.sgpr_count,
         ".sgpr_spill_count": machine.sgpr_spills,
         ".symbol": symbol_name(kernel) + ".kd",
         ".uniform_work_group_size": int(kernel.attributes.get("uniform-work-group-size") == "true"),
-        ".uses_dynamic_stack": machine.has_unbounded_stack,
+        ".uses_dynamic_stack": resources.has_dynamic_stack,
         ".vgpr_count": resources.vgpr_count,
         ".vgpr_spill_count": machine.vgpr_spills,
         ".wavefront_size": WAVE_SIZE,

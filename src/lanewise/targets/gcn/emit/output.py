@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from lanewise.ir.code import Function
 from lanewise.mc.variables import is_written
-from lanewise.support.errors import Error
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.abi.program import Program
-from lanewise.targets.gcn.machine import is_kernel
+from lanewise.targets.gcn.machine import code_object_version, is_kernel
 from lanewise.targets.gcn.subtarget import LOCAL, PRIVATE, REGION, Subtarget
 
 KERNEL_ALIGNMENT: Final = 256
@@ -25,10 +24,7 @@ class Output:
         self.kernels = [function for function in self.functions if is_kernel(function)]
         words = [word or "unknown" for word in (triple + "--").split("-")[:3]]
         self.target = f"{'-'.join(words)}-{''.join(triple.split('-')[3:4])}-{subtarget.target_id()}"
-        version = self.module.flags.get("amdhsa_code_object_version", "600")
-        if self.is_hsa and version not in ("500", "600"):
-            raise Error(f"code object version {version.removesuffix('00')} is not supported; 5 and 6 are")
-        self.version = 5 if version == "500" else 6
+        self.version = code_object_version(self.module)
 
 
 def alignment(function: Function) -> int:

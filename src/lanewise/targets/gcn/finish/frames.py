@@ -28,6 +28,8 @@ def add_frame(function: Function) -> None:
     writer.move_to(function.blocks[0], function.blocks[0].first)
     if not machine.is_kernel:
         _keep_callers_registers(writer)
+        # As with llc, a frame counts as fixed only where the IR promises that there is no recursion.
+        machine.has_unbounded_stack |= machine.frame_size > 0 and "norecurse" not in function.attributes
     elif machine.uses_scratch:
         _set_up_scratch(writer)
     for number in machine.lane_vgprs:
