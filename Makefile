@@ -4,6 +4,9 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 APT := $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends
 ORACLES := llvm-22 llvm-22-tools clang-22 lld-22 qemu-user libc6-dev-riscv64-cross libgcc-12-dev-riscv64-cross
 
+# Without cached bytecode, each command that a test starts would first compile the whole package.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint test-native oracles
 
 demo: .venv/ready
