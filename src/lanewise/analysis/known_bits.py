@@ -164,6 +164,9 @@ def _other(inst: Inst, value: Value, depth: int) -> Known:
     if opcode is op.ZEXTLOAD and not value.type.is_vector:
         return _above(inst.memory().type.size, bits), 0
     if opcode in COUNTS:
+        may_be_poison = opcode is op.CTLZ_ZERO_UNDEF or opcode is op.CTTZ_ZERO_UNDEF
+        if may_be_poison and not value.type.is_vector and not known(args[0], depth)[1]:
+            return 0, 0  # for the same reason as a shift that may be too long
         return _above(args[0].type.bits.bit_length(), bits), 0
     if opcode is op.UBFX and args[2].constant is not None:
         return _above(args[2].constant, bits), 0
