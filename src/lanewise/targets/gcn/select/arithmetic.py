@@ -236,6 +236,15 @@ def _define_test(b: Lowering, inst: Inst, result: Value) -> None:
     b.define(inst, [result if inst.defs[0].type is S1 else b.select(result, b.word(1), 0)])
 
 
+def _round_to_narrower(b: Lowering, inst: Inst) -> None:
+    """gfx9 has a multiply-add of singles that rounds to a half."""
+    total = inst.args[0].defined_by(op.FMAD)
+    if total is not None and b.subtarget.has_mad_mix and total.defs[0].uses == 1 and inst.defs[0].type is S16:
+        b.define_all(inst, b.machine("v_mad_mixlo_f16", [*[b.first(value) for value in total.args], b.poison(S32)]))
+    else:
+        _by_rule(b, inst)
+
+
 def _clamped(b: Lowering, inst: Inst, name: str, args: list[Value]) -> None:
     modifiers = Modifiers()
     modifiers.clamp = True
@@ -280,6 +289,6 @@ ARITHMETIC: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
     op.UMIN: _by_rule_or_on_words, op.UMAX: _by_rule_or_on_words,
     op.SHL: _shift, op.LSHR: _shift, op.ASHR: _shift, op.FSHR: _funnel, op.FSHL: _funnel,
     op.BSWAP: _swap_bytes, op.BITREVERSE: _reverse_bits, op.CTPOP: _count_bits,
-    op.ICMP: _compare, op.FCMP: _compare_floats, CLAMP: _clamp,
+    op.ICMP: _compare, op.FCMP: _compare_floats, CLAMP: _clamp, op.FPTRUNC: _round_to_narrower,
     op.UADDSAT: _saturate, op.USUBSAT: _saturate, op.SADDSAT: _saturate, op.SSUBSAT: _saturate,
 }  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.combine.loops import hoist_invariants
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value, immediate
 from lanewise.ir.edit import remove_dead_code
@@ -11,13 +12,14 @@ from lanewise.ir.types import S1
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 from lanewise.targets.gcn.isa.modifiers import PRESERVE, Modifiers, modifiers_of
-from lanewise.targets.gcn.isa.operands import OFF, VCC, Operand, is_inline, is_vgpr, literal_dword
+from lanewise.targets.gcn.isa.operands import OFF, SGPR, VCC, VGPR, Operand, is_inline, is_vgpr, literal_dword
 from lanewise.targets.gcn.isa.rows import Row, row, row_of
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs, vgprs
 from lanewise.targets.gcn.select.emitter import SCC
 from lanewise.targets.gcn.select.moves import Mover, is_compare, number_of
 from lanewise.targets.gcn.subtarget import Subtarget
 
+MOVES: Final = ("s_mov_b32", "s_mov_b64", "v_mov_b32", op.MERGE_VALUES.name, op.IMPLICIT_DEF.name)
 # A multiply-add's forms with a literal addend, and with a literal factor.
 WITH_LITERAL: Final = {"v_mad_f32": ("v_madak_f32", "v_madmk_f32"), "v_mad_f16": ("v_madak_f16", "v_madmk_f16")}
 
@@ -30,6 +32,33 @@ def fix_operands(function: Function, subtarget: Subtarget) -> None:
         if not compare.flags & KEEP:
             compare.erase()
     remove_dead_code(function)
+    if len(function.blocks) > 1:
+        hoist_invariants(function, _Hoisting().accepts)
+
+
+class _Hoisting:
+    """Moves leave their loops, as long as the registers that they then hold cost no occupancy to speak of."""
+
+    def __init__(self) -> None:
+        self.left = {SGPR: 24, VGPR: 4}
+
+    def accepts(self, inst: Inst) -> bool:
+        if inst.op.name not in MOVES or inst.info is not None or inst.defs[0].register >= 0:
+            return False
+        result = inst.defs[0]
+        assert result.regclass is not None
+        bank = result.regclass.bank
+        if bank is VGPR and not isinstance(inst.op, Row):
+            return False
+        for value in inst.args:
+            if value.register >= 0 or (value.inst is not None and value.inst.block is inst.block):
+                return False
+        for user in result.users():
+            is_copied = user.op is op.PHI or (user.op is op.MERGE_VALUES and bank is VGPR)
+            if is_copied or (user.constraints is not None and user.constraints.tied):
+                return False
+        self.left[bank] -= result.regclass.size
+        return self.left[bank] >= 0
 
 
 def is_free(value: Value, operand: Operand, generation: int) -> bool:
