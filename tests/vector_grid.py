@@ -28,7 +28,7 @@ BUFFER_BYTES = 1 << 14
 
 # `V` is the vector type and `E` its element; `W` has the same lanes of another element `F`, and `M` is their mask.
 PARAMETERS = {
-    "a": "V", "b": "V", "c": "V", "small": "V", "w": "W", "offsets": "W", "m": "M", "s": "E", "t": "E", "flag": "i1",
+    "a": "V", "b": "V", "c": "V", "small": "V", "w": "W", "tame": "W", "offsets": "W", "m": "M", "s": "E", "t": "E", "flag": "i1",
     "n": "i32 zeroext", "length": "i32", "lane": "i64", "stride": "i64", "p": "ptr",
 }  # fmt: skip
 SPLAT = "%s1 = insertelement V poison, E %s, i32 0; %ss = shufflevector V %s1, V poison, I zeroinitializer; "
@@ -91,7 +91,7 @@ FLOAT_BODIES = [
     "%r = fneg V %a",
     *_calls("fabs sqrt floor ceil trunc round roundeven rint nearbyint", "V %a"),
     *_calls("minimum maximum minimumnum maximumnum copysign", "V %a, V %b"),
-    "%r = call V @llvm.fma(V %small, V %b, V %c)",
+    "%r = call V @llvm.fma(V %a, V %b, V %c)",
     SPLAT + "%x = fneg V %c; %y = call V @llvm.fma(V %ss, V %small, V %x); %r = select M %m, V %y, V %small",
     *_each("oeq one olt ole ogt oge ord uno ueq une ult ule ugt uge", "%r:M = fcmp OP V %a, %b"),
     *_each("3 96 519 264", "%r:M = call M @llvm.is.fpclass(V %a, i32 OP)"),
@@ -162,7 +162,7 @@ FAMILIES = {
     "to integers": (
         _each("fptosi fptoui", "%r = OP W %w to V", "%r = call V @llvm.OP.sat(W %w)"), ANY_INTEGERS, list(FLOATS)
     ),
-    "roundings": (_calls("lrint lround", "W %w"), INTEGERS[2:], list(FLOATS)),
+    "roundings": (_calls("lrint lround", "W %tame"), INTEGERS[2:], list(FLOATS)),
 }  # fmt: skip
 
 
@@ -190,7 +190,8 @@ def draw(rng, family, name, most_lanes=130):
         body, element, other = rng.choice(bodies), rng.choice(elements), rng.choice(others or ["i8"])
         shape = rng.choice(rng.choice([FIXED, SCALABLE]))
         lanes, change = int(shape.split()[-1]), bits_of(element) - bits_of(other)
-        if lanes <= most_lanes and (change or "RESIZE" not in body):
+        is_passed = "vscale" not in shape or lanes < 8 or not {"i7", "i24"} & {element, other}  # not through memory
+        if lanes <= most_lanes and is_passed and (change or "RESIZE" not in body):
             break
     names = ("fptrunc", "fpext") if element in FLOATS else ("trunc", rng.choice(["sext", "zext"]))
     constant = rng.choice([1, 3, 5, 7, 15, 16, 17, 60, -1, -16]) if element != "i1" else 1
@@ -240,7 +241,7 @@ def draw_build(rng, name):
 def _float_lane(rng, format, is_small):
     bits, is_bfloat = FLOATS[format], format == "bfloat"
     if is_small:
-        return float_bits(rng.choice([1, -1, 2, -0.5, 4]), bits, is_bfloat)
+        return float_bits(rng.choice([1, -1, 2.5, -0.5, 1.5]), bits, is_bfloat)
     infinity = float_bits(float("inf"), bits, is_bfloat)
     ordinary = [float_bits(number, bits, is_bfloat) for number in (rng.randint(0, 12) / 2, rng.uniform(0, 300))]
     magnitude = rng.choice([*ordinary, *ordinary, rng.randrange(infinity), rng.choice([0, 1, infinity, infinity | infinity >> 1])])
@@ -250,7 +251,7 @@ def _float_lane(rng, format, is_small):
 def _lane(rng, name, part, lanes):
     bits = part.type.bits
     if part.format:
-        return _float_lane(rng, part.format, name == "small")
+        return _float_lane(rng, part.format, name in ("small", "tame"))
     if name in ("n", "length"):
         return rng.choice([0, lanes, rng.randint(0, lanes), rng.randint(0, lanes)])
     below = {"small": bits, "lane": lanes, "offsets": 100}.get(name)

@@ -118,6 +118,10 @@ for name, pattern, result in (
 before("udiv-by-shifted-power", "(udiv x (shl! #c y))", "(lshr x (add y #log))", power_of_two)
 
 
+before("limit-to-no-length", "(vp_limit x mask 0)", "poison")
+before("limit-to-no-mask", "(vp_limit x 0 length)", "poison")
+
+
 def may_fuse(m: Match) -> bool:
     products = [value.defined_by(op.FMUL) for value in m.root.args]
     return has_arithmetic(m.type, m.context) and all(not inst or inst.flags & CONTRACT for inst in products)
@@ -192,8 +196,9 @@ for name in ("vwmul", "vwmulu", "vwmulsu"):
 after("vmacc", "(add (mul! x y) z)", "(vmacc x y z)", lambda m: not is_uniform(m["z"]))
 after("vnmsac", "(sub z (mul! x y))", "(vnmsac x y z)", lambda m: not is_uniform(m["z"]))
 for u, extension in (("u", "zext"), ("", "sext")):
-    for name in ("add", "sub"):
-        after(f"vw{name}{u}-wide", f"({name} x ({extension}! y))", f"(vw{name}{u}_w x y)", widens_second)
+    for head, name in (("add", "add"), ("or.disjoint", "add"), ("sub", "sub")):
+        label = f"vw{name}{u}-wide" + ("-of-or" if head != name else "")
+        after(label, f"({head} x ({extension}! y))", f"(vw{name}{u}_w x y)", widens_second)
 
 
 def narrow_float(m: Match, name: str) -> bool:

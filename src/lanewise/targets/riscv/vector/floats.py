@@ -14,16 +14,25 @@ from lanewise.targets.riscv.vector.pieces import parts_of, subtarget_of
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
 SATURATING: Final = {op.FPTOSI_SAT: rv.CLIP, op.FPTOUI_SAT: rv.CLIPU}
-FUSED: Final = (op.FMA, op.FMULADD)
 
 
 def promote(b: Legalizer, inst: Inst) -> list[Value]:
     """Compute halves or bfloats as singles."""
     narrow, type = inst.args[0].type, inst.defs[0].type
-    args = [_single(b, value, inst.op in FUSED) if value.type is narrow else value for value in inst.args]
+    args = [_single(b, value, False) if value.type is narrow else value for value in inst.args]
     if inst.op.shape[0] != inst.op.shape[2]:
         return b.again(inst, [type], args, inst.flags)
     return [b.value(op.FPTRUNC, type, b.again(inst, [args[0].type], args, inst.flags).copy())]
+
+
+def fuse_halves(b: Legalizer, inst: Inst) -> list[Value]:
+    """A single would round the sum once too often, but a double has digits enough to keep every tie apart."""
+    type = inst.defs[0].type
+    x, y, addend = [_single(b, value, True) for value in inst.args]
+    negation = addend.defined_by(op.FNEG)
+    wide = b.value(op.FPEXT, type.with_bits(64), [addend if negation is None else negation.args[0]])
+    total = b.value(rv.FWMACC, wide.type, [x, y, wide if negation is None else b.unary(op.FNEG, wide)])
+    return [b.value(op.FPTRUNC, type, [total])]
 
 
 def _single(b: Legalizer, value: Value, takes_negation: bool) -> Value:

@@ -25,15 +25,13 @@ def drop_inner_limits(function: Function) -> None:
     Where another vector operation reads the result, that one's length is carried back instead, and rules see through.
     """
     for inst in function.insts():
-        if inst.op is op.VP_LIMIT and inst.args[1].constant != 0 and inst.args[2].constant != 0:
-            for user in inst.defs[0].users():
-                if user.op not in LEAVES and not (user.op is op.BITCAST and _only_leaves(user.defs[0])):
-                    inst.replace_with([inst.args[0]])
-                    break
+        if inst.op is op.VP_LIMIT and not _only_leaves(inst.defs[0]):
+            inst.replace_with([inst.args[0]])
 
 
 def _only_leaves(value: Value) -> bool:
-    return all(user.op in LEAVES for user in value.users())
+    users = value.users()
+    return all(user.op in LEAVES or (user.op is op.BITCAST and _only_leaves(user.defs[0])) for user in users)
 
 
 def find_idioms(function: Function, subtarget: Subtarget) -> None:

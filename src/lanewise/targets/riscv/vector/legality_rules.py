@@ -183,7 +183,7 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 
 @VECTOR_SHEET.of(
-    op.FADD, op.FSUB, op.FMUL, op.FDIV, op.FMA, op.FSQRT, op.FMINNUM, op.FMAXNUM, op.FMINIMUMNUM, op.FMAXIMUMNUM,
+    op.FADD, op.FSUB, op.FMUL, op.FDIV, op.FSQRT, op.FMINNUM, op.FMAXNUM, op.FMINIMUMNUM, op.FMAXIMUMNUM,
     op.FCANONICALIZE,
 )  # fmt: skip
 def _(lines: Lines, subtarget: Subtarget) -> None:
@@ -191,11 +191,24 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 
 @VECTOR_SHEET.of(
-    op.FMULADD, op.FMINIMUM, op.FMAXIMUM, op.FFLOOR, op.FCEIL, op.FRINT, op.FNEARBYINT, op.INTRINSIC_TRUNC,
+    op.FMINIMUM, op.FMAXIMUM, op.FFLOOR, op.FCEIL, op.FRINT, op.FNEARBYINT, op.INTRINSIC_TRUNC,
     op.INTRINSIC_ROUND, op.INTRINSIC_ROUNDEVEN,
 )  # fmt: skip
 def _(lines: Lines, subtarget: Subtarget) -> None:
     on_floats(lines, subtarget).custom(by_rule)
+
+
+@VECTOR_SHEET.of(op.FMA, op.FMULADD)
+def _(lines: Lines, subtarget: Subtarget) -> None:
+    def in_doubles(query: Query) -> bool:
+        return lacking(query) and subtarget.has("zve64d") and not query.type.is_bfloat
+
+    lacking = lacks_arithmetic(subtarget)
+    to_scalars(lines, lambda query: not converts(query.type, subtarget))
+    lines.lower(lambda query: query.opcode is op.FMULADD and lacking(query) and not in_doubles(query))
+    lines.fewer_lanes(0, lambda query: most_lanes(query.type.with_bits(64), subtarget), lacking)
+    fitted(lines, subtarget).custom(lowering("floats", "fuse_halves"), in_doubles).promote(0, 32, lacking)
+    lines.custom(by_rule).legal()
 
 
 @VECTOR_SHEET.of(op.FNEG, op.FABS, op.FCOPYSIGN)

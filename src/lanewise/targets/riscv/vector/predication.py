@@ -43,8 +43,6 @@ def split_predicated(b: Legalizer, inst: Inst) -> list[Value]:
 
 def trivial_limit(b: Legalizer, inst: Inst) -> list[Value] | None:
     source, length = inst.args[0], inst.args[2]
-    if length.constant == 0 or inst.args[1].constant == 0:
-        return [b.poison(source.type)]
     return [source] if source.type.bits > subtarget_of(b).elen or is_whole(length, source.type) else None
 
 
