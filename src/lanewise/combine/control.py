@@ -184,3 +184,39 @@ class _SwitchLowering:
         for target in targets:
             if target in self.sources:
                 self.sources[target][block] = None
+
+
+def split_conditions(function: Function) -> None:
+    """A branch on the `and` or `or` of two compares becomes two branches, for a machine whose branches compare."""
+    blocks: list[Block] = []
+    for block in function.blocks:
+        added: list[Block] = []
+        while block.last is not None and block.last.op is op.BRCOND and _is_compound(block.last):
+            added.append(_split_condition(block, block.last))
+        blocks += [block, *reversed(added)]
+    function.blocks = blocks
+
+
+def _is_compound(branch: Inst) -> bool:
+    both = branch.args[0].inst
+    if both is None or both.op not in (op.AND, op.OR) or both.defs[0].uses > 1 or branch.blocks[0] is branch.blocks[1]:
+        return False
+    return both.args[1].defined_by(op.ICMP) is not None and both.args[1].uses == 1
+
+
+def _split_condition(block: Block, branch: Inst) -> Block:
+    """The new block tests the second operand, where the first has not decided."""
+    both = branch.args[0].inst
+    assert both is not None
+    second, undecided = Block(), int(both.op is op.OR)
+    decided = branch.blocks[1 - undecided]
+    test = second.insert(Inst(op.BRCOND, [], [both.args[1]]))
+    test.blocks, test.line = branch.blocks.copy(), branch.line
+    rename_predecessor(branch.blocks[undecided], block, second)
+    for phi in decided.phis():
+        phi.set_args([*phi.args, incoming(phi, block)])
+        phi.blocks = [*phi.blocks, second]
+    branch.blocks = [decided, second] if undecided else [second, decided]
+    branch.set_arg(0, both.args[0])
+    both.erase()
+    return second

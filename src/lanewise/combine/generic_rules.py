@@ -229,3 +229,11 @@ rule("fcmp-always", "(fcmp.true x y)", "1")
 rule("limit-to-all", f"(vp_limit x mask {WHOLE})", "x")
 rule("merge-all", f"(vp_merge x y mask {WHOLE})", "(select mask x y)")
 rule("lane-just-inserted", "(extract_vector_elt (insert_vector_elt v x i) i)", "x")
+
+
+def scales_vscale(m: Match, factor: int) -> bool:
+    return 0 < m.number("k") * factor < 1 << min(m.type.bits - 1, 20) and m.bind("n", m.number("k") * factor)
+
+
+rule("shifted-vscale", "(shl (vscale #k) #c)", "(vscale #n)", lambda m: scales_vscale(m, 1 << min(m.number("c"), 20)))
+rule("multiplied-vscale", "(mul (vscale #k) #c)", "(vscale #n)", lambda m: scales_vscale(m, m.number("c")))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.analysis.graph import Graph, Loop, control_flow
+from lanewise.analysis.known_bits import sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.edit import incoming
@@ -15,6 +16,7 @@ from lanewise.support.integers import ones, signed
 MOST_POINTERS: Final = 12  # each takes a register throughout the loop
 MOST_COUNTERS: Final = 8  # each costs a walk through the loop
 MOST_TERMS: Final = 6
+LONGEST_STEP_BITS: Final = 18  # with a stride's, it stays far from wrapping round the address space
 _ADDRESS_POSITIONS: Final = {
     op.LOAD: 0, op.SEXTLOAD: 0, op.ZEXTLOAD: 0, op.VP_LOAD: 0, op.VP_STRIDED_LOAD: 0,
     op.STORE: 1, op.VP_STORE: 1, op.VP_STRIDED_STORE: 1,
@@ -65,6 +67,11 @@ def _is_counter(phi: Inst, latch: Block) -> bool:
     return increment is not None and phi.defs[0] in increment.args and not phi.defs[0].type.is_vector
 
 
+def _is_short(step: Value) -> bool:
+    scalable = step.defined_by(op.VSCALE)
+    return abs(scalable.imm) < 1 << 8 if scalable is not None else step.type.bits - sign_bits(step) < LONGEST_STEP_BITS
+
+
 def _follow_leader(function: Function, phi: Inst, before: Block, latch: Block) -> bool:
     """A phi that takes a counter's previous value, and starts one step behind it, is that counter less a step."""
     leader = incoming(phi, latch).defined_by(op.PHI)
@@ -108,13 +115,14 @@ class Counter:
             groups.setdefault((sum.times, sum.factor, frozenset(fixed)), []).append(access)
         if not groups or len(groups) > MOST_POINTERS or step in self.sums:
             return False
-        test = self._exit_test() if step.constant is not None else None
+        is_steady = self._is_invariant(step)
+        test = self._exit_test() if is_steady and _is_short(step) else None
         leader = self._leader() if test is not None else None
         survives = len(self.other_users) > (leader is not None)
         changed = False
         for accesses in groups.values():
             sum = self._address(accesses[0])
-            if not survives or sum.factor is not None or (step.constant is not None and sum.times != 1):
+            if not survives or sum.factor is not None or (is_steady and sum.times != 1):
                 self._step_pointer(accesses, step, test if leader in accesses and not survives else None)
                 changed = True
         return changed

@@ -112,7 +112,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.SMULH, op.UMULH)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.legal_for(cpu.word, when=cpu.has("zmmul")).narrow(0, cpu.xlen)
+    lines.legal(cpu.has("zmmul") and fits(cpu.xlen // 2)).legal_for(cpu.word, when=cpu.has("zmmul")).narrow(0, cpu.xlen)
 
 
 @of(op.SDIV, op.UDIV, op.SREM, op.UREM)

@@ -20,7 +20,8 @@ def _schedule(block: Block) -> None:
     insts = block.insts()
     steps = _steps(insts)
     replaced = {value: phi.defs[0] for phi in block.phis() for value in phi.args}
-    last_read: dict[Value, int] = {}
+    fixed = [(at, inst) for at, inst in enumerate(insts) if inst not in steps and not inst.op.traits & op.TERMINATOR]
+    last_read = {value: position for position, inst in fixed for value in inst.args}
     made_at: dict[Value, int] = {}
     loads = [position for position, inst in enumerate(insts) if inst.op.traits & op.READS]
     followers: dict[int, list[Inst]] = {}
@@ -29,10 +30,10 @@ def _schedule(block: Block) -> None:
             # Above the last read of the value that it replaces, it would need a register of its own, and a copy.
             old = replaced.get(inst.defs[0])
             earliest = [made_at.get(value, 0) for value in inst.args] + [last_read.get(old, 0) if old else 0]
-            position = min(max(*earliest, loads[0]), position)
+            position = max(*earliest, min(loads[0], position))
             followers.setdefault(position, []).append(inst)
-        for value in inst.args:
-            last_read[value] = max(last_read.get(value, 0), position)
+            for value in inst.args:
+                last_read[value] = max(last_read.get(value, 0), position)
         for value in inst.defs:
             made_at[value] = position
     for position, inst in enumerate(insts if followers else []):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.combine.combiner import combine
-from lanewise.combine.control import lower_switches, simplify_control_flow
+from lanewise.combine.control import lower_switches, simplify_control_flow, split_conditions
 from lanewise.combine.generic_rules import GENERIC
 from lanewise.combine.loops import hoist_invariants
 from lanewise.combine.strides import find_strides
@@ -123,6 +123,7 @@ def _combine(function: Function) -> None:
         combine(function, [GENERIC], machine.subtarget)
     if len(function.blocks) > 1:
         _improve_loops(function)
+        split_conditions(function)
     if machine.has_vectors:
         vector.before_legalizer(function, machine.subtarget)
 

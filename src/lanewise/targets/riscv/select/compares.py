@@ -137,8 +137,10 @@ def choose(selector: Selector, condition: Condition, if_set: Value, if_clear: Va
 
 
 def _number_in(register: Value) -> int | None:
+    """What it holds, if one instruction can make that."""
     inst = register.defined_by(NUMBER)
-    return 0 if register.register == ZERO else None if inst is None else inst.args[0].constant
+    number = 0 if register.register == ZERO else None if inst is None else inst.args[0].constant
+    return number if number is not None and fits_signed(number, 12) else None
 
 
 def select_choice(selector: Selector, inst: Inst) -> None:

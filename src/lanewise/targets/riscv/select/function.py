@@ -18,7 +18,7 @@ from lanewise.targets.riscv.select.patterns import select_by_rule, try_rules
 
 _CYCLE: Final = 0xC00
 _TIME: Final = 0xC01
-_EXTENSION_READERS: Final = (op.ICMP, op.SEXT, op.RETURN, op.CALL)
+_EXTENSION_READERS: Final = (op.ICMP, op.SEXT, op.RETURN, op.CALL, op.PHI)
 
 
 def select_function(function: Function) -> None:

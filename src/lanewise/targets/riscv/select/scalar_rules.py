@@ -36,6 +36,10 @@ def is_dirty(m: Match) -> bool:
     return not m.context.is_zero_extended(m["x"])
 
 
+def is_signed(m: Match) -> bool:
+    return bool(m.context.is_sign_extended(m["x"]))
+
+
 def in_two_steps(m: Match) -> bool:
     c = m.signed("c")
     first = 2047 if c > 0 else -2048
@@ -76,6 +80,12 @@ def scaled_unsigned(m: Match) -> bool:
     return m["x"].type.bits > 11 and m.number("c") < up and m.bind("up", up) and m.bind("down", up - m.number("c"))
 
 
+rule(
+    "smulh-from-parts",  # what the legalizer makes of the high half of a product of two extended words
+    "(add (add (mul (ashr x last_bit) y) (umulh x y)) (mul x (ashr y last_bit)))",
+    "(MULH x y)",
+    lambda m: m.type.bits == m.context.xlen,
+)
 rule("ptr_add-negated", "(ptr_add x (sub 0 y))", "(SUB x y)")
 for add in ("add", "ptr_add"):
     rule(f"{add}-immediate", f"({add} x #c)", "(ADDIw x #c)", small)
@@ -91,6 +101,7 @@ for logic, mnemonic in (("and", "AND"), ("ptrmask", "AND"), ("or", "OR"), ("xor"
     rule(f"{logic}-immediate", f"({logic} x #c)", f"({mnemonic}I x #c)", small)
     rule(logic, f"({logic} x y)", f"({mnemonic} x y)")
 
+rule("shl-of-positive", "(shl (zext.nneg x) #c)", "(SLLIw (sext x) #c)", lambda m: in_range(m) and is_signed(m))
 rule("shl-of-zext", "(shl (zext! x) #c)", "(SRLI (SLLI x #up) #down)", lambda m: scaled_unsigned(m) and is_dirty(m))
 rule("shl-immediate", "(shl x #c)", "(SLLIw x #c)", in_range)
 rule("lshr-immediate", "(lshr x #c)", "(SRLIw x #c)", lambda m: is_word(m) and in_range(m))
@@ -113,10 +124,16 @@ def near_power(m: Match, distance: int) -> bool:
     return is_power_of_two(power) and m.bind("k", log2(power))
 
 
+def has_room_for_product(m: Match) -> bool:
+    return 2 * m.type.bits <= m.context.xlen and m.bind("bits", m.type.bits)
+
+
 rule("mul-by-power", "(mul x #c)", "(SLLIw x #k)", lambda m: near_power(m, 0))
 rule("mul-above-power", "(mul x #c)", "(ADDw (SLLI x #k) x)", lambda m: near_power(m, -1))
 rule("mul-below-power", "(mul x #c)", "(SUBw (SLLI x #k) x)", lambda m: near_power(m, 1))
 rule("mul", "(mul x y)", "(MULw x y)")
+rule("smulh-narrow", "(smulh x y)", "(SRAI (MUL (sext x) (sext y)) #bits)", has_room_for_product)
+rule("umulh-narrow", "(umulh x y)", "(SRLI (MUL (zext x) (zext y)) #bits)", has_room_for_product)
 rule("smulh", "(smulh x y)", "(MULH x y)")
 rule("umulh", "(umulh x y)", "(MULHU x y)")
 for divide, mnemonic in (("sdiv", "DIV"), ("srem", "REM"), ("udiv", "DIVU"), ("urem", "REMU")):
