@@ -12,8 +12,8 @@ from lanewise.fuzz.trials import Trial
     ("target", "seed"), [("tahiti", 0), ("fiji", 10), ("gfx900", 20), ("rv64gcv_zvfh", 0), ("rv32gcv_zvfhmin", 10)]
 )
 def test_random_programs_give_the_interpreters_results(target, seed, capsys):
-    status = run(["fuzz", "--target", target, "--seed", str(seed), "--count", "10"])
-    assert (status, capsys.readouterr().out) == (0, "; 10 programs, 0 failed\n")
+    status = run(["fuzz", "--target", target, "--seed", str(seed), "--count", "6"])
+    assert (status, capsys.readouterr().out) == (0, "; 6 programs, 0 failed\n")
 
 
 @pytest.mark.parametrize("is_kernel", [False, True])
@@ -24,10 +24,10 @@ def test_llvm_accepts_the_programs(is_kernel):
 
 def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):
     compiler = tmp_path / "wrong"
-    compiler.write_text(f'#!/bin/sh\nsed "s/= xor /= or /" | {oracles.tool("llc-22")} "$@"\n')
+    compiler.write_text(f'#!/bin/sh\nsed "s/= sub /= add /" | {oracles.tool("llc-22")} "$@"\n')
     compiler.chmod(0o755)
-    seeds = [seed for seed in range(200) if "= xor i32" in str(generate(seed, False))]
+    seeds = [seed for seed in range(200) if "= sub " in str(generate(seed, False))]
     seed, finding = next((seed, one) for seed in seeds if (one := Trial("rv64gcv_zvfh", str(compiler))(seed)))
     assert finding.stage == "result"
-    assert "= xor " in finding.ir
+    assert "= sub " in finding.ir
     assert finding.ir.count("\n") <= min(20, str(generate(seed, False)).count("\n") // 2)

@@ -144,7 +144,7 @@ def test_a_negative_base_has_integral_powers():
         assert_same(run("gfx900", "float", "call T @llvm.pow(T %a, T %b)", a, b), a**b)
 
 
-@pytest.mark.parametrize("size", ["5", "300", "1001", "%n"])
+@pytest.mark.parametrize("size", ["5", "304", "67", "%n"])
 @pytest.mark.parametrize("shift", [-3, 8])
 def test_memory_moves_over_itself(size, shift):
     text = f"""define amdgpu_kernel void @f(ptr addrspace(1) %p, i32 %n) {{

@@ -51,14 +51,16 @@ class Loop(_Detour):
     def __init__(self, b: Legalizer, initial: list[Value]) -> None:
         super().__init__(b)
         self.add(self.entry, op.BR, [], [self.body])
-        self.phis = [self.add(self.body, op.PHI, [value], [self.entry]) for value in initial]
+        # Until the second operand is known, an undefined one keeps analyses from trusting the first alone.
+        blocks = [self.entry, self.body]
+        self.phis = [self.add(self.body, op.PHI, [value, b.undef(value.type)], blocks) for value in initial]
         self.values = [phi.defs[0] for phi in self.phis]
         self.branch = self.add(self.body, op.BRCOND, [], [self.body, self.exit])
         b.move_to(self.body, self.branch)
 
     def repeat_while(self, condition: Value, updated: list[Value]) -> None:
         for index, phi in enumerate(self.phis):
-            phi.set_args([phi.args[0], updated[index]])
+            phi.set_arg(1, updated[index])
             phi.blocks = [self.entry, self.b.block]
         self.branch.set_args([condition])
         self.b.move_to(self.exit, self.resume)

@@ -190,6 +190,6 @@ rule("lower-lrint", "(intrinsic_lrint x)", "(fptosi:root (frint x))")
 rule("lower-lround", "(lround x)", "(fptosi:root (intrinsic_round x))")
 for name in ("min", "max"):
     rule(f"lower-f{name}num", f"(f{name}num x y)", f"(f{name}imumnum.* x y)")
-    signals = "(or (is_fpclass x 1) (is_fpclass y 1))"
+    signals = "(or (is_fpclass:1 x 1) (is_fpclass:1 y 1))"
     rule(f"lower-f{name}num-ieee", f"(f{name}num_ieee x y)", f"(select {signals} nan (f{name}imumnum x y))")
     rule(f"lower-f{name}imum", f"(f{name}imum x y)", f"(select (fcmp.uno x y) nan (f{name}imumnum x y))")
