@@ -1,6 +1,5 @@
 """Compiling for GCN in tests: with every check on, and by way of LLVM's tools."""
 
-import os
 from pathlib import Path
 
 import oracles
@@ -53,9 +52,7 @@ def linked(*objects):
 
 def ir_of_kernel(path, gpu):
     """What clang makes of an OpenCL C file, with the device libraries linked in."""
-    libraries = Path(os.environ.get("LANEWISE_DEVICE_LIBS") or ROOT / ".venv/rocm/lib/amdgcn/bitcode")
-    if not (libraries / "ocml.bc").exists():
-        oracles.missing("ROCm's device library")
+    libraries = oracles.device_libraries()
     return oracles.run(
         "clang-22", "-x", "cl", "-cl-std=CL1.2", f"--target={TRIPLE}", f"-mcpu={gpu}", "-O2", "-S", "-emit-llvm",
         f"--rocm-device-lib-path={libraries}", "-mllvm", "-amdgpu-internalize-symbols", path, "-o", "-",

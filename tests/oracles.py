@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +16,11 @@ def missing(what):
 
 def tool(name):
     return shutil.which(name) or missing(name)
+
+
+def device_libraries():
+    folder = Path(os.environ.get("LANEWISE_DEVICE_LIBS") or Path(__file__).parents[1] / ".venv/rocm/lib/amdgcn/bitcode")
+    return folder if (folder / "ocml.bc").exists() else missing("ROCm's device library")
 
 
 def run(name, *arguments, input=None, timeout=120):

@@ -63,7 +63,9 @@ def _reductions(words):
 
 INTEGER_BODIES = [
     *_binary("add sub mul and or xor"),
-    *_each("udiv sdiv urem srem", "%r = call V @llvm.vp.OP(V %a, V %b, M %m, i32 %length)", "%r = OP V %a, splat (E K)"),
+    *_each(
+        "udiv sdiv urem srem", "%r = call V @llvm.vp.OP(V %a, V %b, M %m, i32 %length)", "%r = OP V %a, splat (E K)"
+    ),
     *_each("shl lshr ashr", "%r = OP V %a, %small", "%r = OP V %a, splat (E K)"),
     *_calls("smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat", "V %a, V %b"),
     *_calls("sshl.sat ushl.sat", "V %a, V %small"),
@@ -176,7 +178,9 @@ def function(name, body, shape, element, other="i8"):
     returned = "void" if result is None else result[1] or "V"
     parameters = ", ".join(f"{type} %{each}" for each, type in PARAMETERS.items() if re.search(rf"%{each}\b", body))
     lines = re.sub(r"%r:(<.*?>|\w+) =", "%r =", body).replace("; ", "\n  ")
-    text = f"define {returned} @{name}({parameters}) {{\nentry:\n  {lines}\n  ret {returned} {'%r' * bool(result)}\n}}\n"
+    text = (
+        f"define {returned} @{name}({parameters}) {{\nentry:\n  {lines}\n  ret {returned} {'%r' * bool(result)}\n}}\n"
+    )
     prefix, _, lanes = shape.rpartition(" ")
     elements = {"V": element, "W": other, "M": "i1", "I": "i32", "L": "i64", "P": "ptr"}
     words = {letter: f"<{shape} x {each}>" for letter, each in elements.items()} | {"E": element, "LANES": lanes}
@@ -244,7 +248,9 @@ def _float_lane(rng, format, is_small):
         return float_bits(rng.choice([1, -1, 2.5, -0.5, 1.5]), bits, is_bfloat)
     infinity = float_bits(float("inf"), bits, is_bfloat)
     ordinary = [float_bits(number, bits, is_bfloat) for number in (rng.randint(0, 12) / 2, rng.uniform(0, 300))]
-    magnitude = rng.choice([*ordinary, *ordinary, rng.randrange(infinity), rng.choice([0, 1, infinity, infinity | infinity >> 1])])
+    magnitude = rng.choice(
+        [*ordinary, *ordinary, rng.randrange(infinity), rng.choice([0, 1, infinity, infinity | infinity >> 1])]
+    )
     return magnitude | rng.getrandbits(1) << bits - 1
 
 

@@ -69,7 +69,7 @@ def test_vector_loop(program, vlen):
 @pytest.mark.parametrize("xlen", [32, 64])
 @pytest.mark.parametrize("type", ["<3 x i16>", "<80 x i1>", "<32 x i64>", "<vscale x 16 x i64>", "i256", "<4 x i7>"])
 def test_calling_convention_is_llcs(type, xlen, tmp_path):
-    text = f"define T @f(T %a, T %b, T %c) {{\n %x = xor T %a, %b\n %y = and T %x, %c\n ret T %y\n}}".replace("T", type)
+    text = "define T @f(T %a, T %b, T %c) {\n %x = xor T %a, %b\n %y = and T %x, %c\n ret T %y\n}".replace("T", type)
     run("llc-22", f"-mtriple=riscv{xlen}", FEATURES, "-filetype=obj", "-o", tmp_path / "f.o", input=text)
     module, rng = module_of(text, xlen), np.random.default_rng(0)
     args = [rng.bytes(512) for _ in range(3)]

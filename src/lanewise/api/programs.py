@@ -81,6 +81,11 @@ class Program:
         """As `CodeObject.launch`."""
         if not self._is_gcn:
             raise UsageError("only GCN programs have kernels to launch; use `call`")
+        from lanewise.interpret.arguments import is_pointer, to_bytes
+
+        parameters = self._functions[name].signature.parameters if name in self._functions else []
+        if len(parameters) == len(args):  # the source knows types, which the code object does not
+            args = [arg if is_pointer(one) else to_bytes(one, arg) for one, arg in zip(parameters, args, strict=True)]
         self._code_object.launch(name, groups, group_size, args, max_steps=max_steps)
 
     def call(self, name: str, *args: Any, vlen: int = 128, max_steps: int | None = None) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lanewise.interpret.arguments import is_pointer
 from lanewise.ir.signature import Parameter
 from lanewise.simulate.local import Local
 from lanewise.support.errors import Error, UsageError
@@ -51,10 +52,6 @@ def _parse(word: str, parameter: Parameter | None) -> Any:
     if not kind and (parameter is None or is_pointer(parameter)):
         kind = "f32" if any(isinstance(item, float) for item in items) else "i32"
     return _typed(items, kind) if kind else items
-
-
-def is_pointer(parameter: Parameter) -> bool:
-    return [part.type.is_pointer and not part.type.is_vector for part in parameter.parts] == [True]
 
 
 def _typed(items: list[int | float], kind: str) -> Any:

@@ -21,6 +21,10 @@ from lanewise.support.integers import ones, signed
 FORMATS = {one.name: one for one in (formats.HALF, formats.BFLOAT, formats.SINGLE, formats.DOUBLE, formats.QUAD)}
 
 
+def is_pointer(parameter: Parameter) -> bool:
+    return [part.type.is_pointer and not part.type.is_vector for part in parameter.parts] == [True]
+
+
 def lane_count(part: Part, vscale: int) -> int:
     return part.type.lanes * vscale if part.type.is_scalable else part.type.lanes
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.interpret import wavefronts
-from lanewise.interpret.arguments import flatten, result_of, to_bytes, to_lanes
+from lanewise.interpret.arguments import flatten, is_pointer, result_of, to_bytes, to_lanes
 from lanewise.interpret.arrays import from_array, to_array
 from lanewise.interpret.environment import Environment
 from lanewise.interpret.interpreter import run_function
@@ -108,8 +108,7 @@ class Run(Environment):
             size = parameter.attributes.get("byref") or parameter.attributes.get("byval")
             if size and isinstance(value, bytes | np.generic):
                 value = np.frombuffer(bytes(memoryview(value)).ljust(size, b"\0"), np.uint8)  # type: ignore[arg-type]
-            is_pointer = [part.type.is_pointer and not part.type.is_vector for part in parameter.parts] == [True]
-            found.append(self.address_of(value) if is_pointer else value)
+            found.append(self.address_of(value) if is_pointer(parameter) else value)
         return found
 
     def run(self, function: Function, args: list[Any]) -> list[Lanes]:

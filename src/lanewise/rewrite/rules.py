@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.opcodes import Opcode
 from lanewise.rewrite.matching import Match
-from lanewise.rewrite.terms import Term, compile_term, orderings
+from lanewise.rewrite.terms import TAKES_IMM, Term, compile_term, generic_opcode, orderings
 from lanewise.support import trace
 from lanewise.support.hints import Any, Callable
 from lanewise.support.sexpr import parse_expr
@@ -25,8 +26,31 @@ class Rule:
         self.result_text = result
         self.when = when
         self.owner = owner
+        self.needs: Opcode | None = None  # the opcode of one of the root's operands
         self._patterns: list[Term] = []
         self._result: Term | None = None
+
+    def find_need(self, root: Opcode) -> None:
+        """A glance at the text, which spares most rules from ever being read in full."""
+        words = self.pattern_text.split()[1:]
+        for word in words:
+            if word[0] == "(":
+                name = _head(word)
+                self.needs = self.owner.own_opcode(name) or generic_opcode(name)
+                return
+        for word in words:
+            if word[0] in "#-0123456789" and root not in TAKES_IMM:
+                self.needs = op.CONSTANT
+
+    def may_match(self, inst: Inst) -> bool:
+        needs = self.needs
+        for value in inst.args:
+            definition = value.inst
+            if (definition is not None and definition.op is needs) or (
+                needs is op.CONSTANT and value.constant is not None
+            ):
+                return True
+        return needs is None
 
     def patterns(self) -> list[Term]:
         if not self._patterns:
@@ -41,6 +65,8 @@ class Rule:
     def matches(self, match: Match) -> bool:
         """If so, the caller is expected to apply the rule, and listeners hear of it."""
         when = self.when
+        if not self.may_match(match.root):
+            return False
         for pattern in self.patterns():
             if match.attempt(pattern) and (when is None or when(match)):
                 if trace.listeners:
@@ -61,21 +87,24 @@ class RuleSet:
     def add(self, name: str, pattern: str, result: str, when: Condition | None = None) -> None:
         rule = Rule(name, pattern, result, when, self)
         self.rules.append(rule)
-        root = pattern[1:].partition(" ")[0].partition(":")[0].partition(".")[0]
-        self._by_root_name.setdefault(root, []).append(rule)
+        self._by_root_name.setdefault(_head(pattern), []).append(rule)
 
     def rooted_at(self, opcode: Opcode) -> list[Rule]:
         found = self._by_opcode.get(opcode)
         if found is None:
-            found = self._by_opcode[opcode] = self._by_root_name.get(rule_name(opcode), [])
+            found = self._by_root_name.get(rule_name(opcode), [])
+            for rule in found:
+                rule.find_need(opcode)
+            self._by_opcode[opcode] = found
         return found
 
     def find(self, inst: Inst, context: Any = None) -> tuple[Rule, Match] | None:
         """The first rule that applies. The instruction need not be in a block."""
-        rules = self.rooted_at(inst.op)
-        if rules:
-            match = Match(inst, context)
-            for rule in rules:
+        match: Match | None = None
+        for rule in self.rooted_at(inst.op):
+            if rule.may_match(inst):
+                if match is None:
+                    match = Match(inst, context)
                 if rule.matches(match):
                     return rule, match
         return None
@@ -84,6 +113,14 @@ class RuleSet:
         """Build what replaces the instruction's results, wherever the builder stands, if a rule applies."""
         found = self.find(inst, context)
         return None if found is None else found[1].build_all(found[0].result(), builder)
+
+
+def _head(text: str) -> str:
+    """The bare name of the operation that the text begins with."""
+    end = 1
+    while end < len(text) and text[end] not in " :.@!)":
+        end += 1
+    return text[1:end]
 
 
 def rule_name(opcode: Opcode) -> str:
