@@ -1,4 +1,4 @@
-"""Lower every access of a vector in memory to `rv.LOAD` or `rv.STORE`, and split those until the machine can do them."""
+"""Lower each access of a vector in memory to `rv.LOAD` or `rv.STORE`, and split those until the machine has them."""
 
 from __future__ import annotations
 

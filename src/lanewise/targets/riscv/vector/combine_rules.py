@@ -131,7 +131,7 @@ before("contract-add", "(fadd.contract (fmul! x y) z)", "(fma.* x y z)", may_fus
 before("contract-sub", "(fsub.contract (fmul! x y) z)", "(fma.* x y (fneg z))", may_fuse)
 before("contract-sub-product", "(fsub.contract z (fmul! x y))", "(fma.* (fneg x) y z)", may_fuse)
 for name in ("fpext", "fptrunc"):
-    before(f"sign-of-{name}", f"(fcopysign x ({name} y:x))", "(fcopysign x y)", lambda m: not m["y"].type.is_bfloat)
+    before(f"negated-sign-of-{name}", f"(fcopysign x ({name}! (fneg! y)))", f"(fcopysign x (fneg ({name}:x y)))")
 
 
 # Splats are resized as scalars, where that is free.

@@ -121,10 +121,10 @@ def _insert_later_lane(b: Legalizer, base: Value, element: Value, index: Value, 
     if base.is_undefined():
         return b.value(op.SPLAT_VECTOR, type, [element])
     is_last = lane == type.lanes - 1 and not type.is_scalable
-    if lane > 0 and not type.is_scalable and type.lanes <= type.bits and group_size(type, subtarget_of(b)) <= 2:
-        if not is_last or lane < 4:  # the mask is one instruction, under the vector's own vtype
-            mask = numbers(b, type.with_bits(1), [int(each == lane) for each in range(type.lanes)])
-            return b.select(mask, b.value(op.SPLAT_VECTOR, type, [element]), base)
+    has_cheap_mask = lane > 0 and not type.is_scalable and type.lanes <= type.bits  # set under the vector's own vtype
+    if has_cheap_mask and group_size(type, subtarget_of(b)) <= 2 and (not is_last or lane < 4):
+        mask = numbers(b, type.with_bits(1), [int(each == lane) for each in range(type.lanes)])
+        return b.select(mask, b.value(op.SPLAT_VECTOR, type, [element]), base)
     single = vector(1, type.element)
     moved = view(b, b.value(rv.SET_FIRST, single, [b.undef(single), element]), type)
     distance = word(b, index)

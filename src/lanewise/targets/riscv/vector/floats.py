@@ -41,10 +41,10 @@ def _single(b: Legalizer, value: Value, takes_negation: bool) -> Value:
     single, source = type.with_bits(32), bits.inst
     if source is not None and source.op is op.FNEG and takes_negation:
         return b.unary(op.FNEG, _single(b, b.cast(source.args[0], type), False))
-    if source is not None and source.op is op.SPLAT_VECTOR:
-        if subtarget_of(b).has("zfbfmin" if type.is_bfloat else "zfhmin"):
-            lane = b.value(op.FPEXT, single.element, [b.cast(source.args[0], type.element)])
-            return b.value(op.SPLAT_VECTOR, single, [lane])
+    converts_scalars = subtarget_of(b).has("zfbfmin" if type.is_bfloat else "zfhmin")
+    if source is not None and source.op is op.SPLAT_VECTOR and converts_scalars:
+        lane = b.value(op.FPEXT, single.element, [b.cast(source.args[0], type.element)])
+        return b.value(op.SPLAT_VECTOR, single, [lane])
     return b.value(op.FPEXT, single, [value])
 
 

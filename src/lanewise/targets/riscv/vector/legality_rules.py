@@ -10,7 +10,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import Type
 from lanewise.legalize.legalizer import Legalizer
-from lanewise.legalize.table import Lines, Query, Sheet, Test
+from lanewise.legalize.table import Author, Lines, Query, Sheet, Test
 from lanewise.support.hints import Any, Callable
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
@@ -146,8 +146,10 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 @VECTOR_SHEET.of(op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF)
 def _(lines: Lines, subtarget: Subtarget) -> None:
+    def has_room(query: Query) -> bool:
+        return query.type.bits == 8 and not is_too_long(query.type.with_bits(32), subtarget)
+
     fitted(lines, subtarget).custom(lowering("integers", "count_in_wider_lanes"), is_packed(1)).custom(by_rule)
-    has_room = lambda query: query.type.bits == 8 and not is_too_long(query.type.with_bits(32), subtarget)  # noqa: E731
     lines.custom(lowering("integers", "count_in_wider_lanes"), subtarget.has("zve32f") and has_room)
 
 
@@ -236,7 +238,9 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 @VECTOR_SHEET.of(op.FPTOSI, op.FPTOUI, op.FPTOSI_SAT, op.FPTOUI_SAT, op.INTRINSIC_LRINT, op.LROUND)
 def _(lines: Lines, subtarget: Subtarget) -> None:
-    is_saturating = lambda query: query.opcode in (op.FPTOSI_SAT, op.FPTOUI_SAT)  # noqa: E731
+    def is_saturating(query: Query) -> bool:
+        return query.opcode in (op.FPTOSI_SAT, op.FPTOUI_SAT)
+
     on_floats(lines, subtarget, 1).custom(by_rule, lambda query: is_mask()(query) and not is_saturating(query))
     lines.custom(lowering("floats", "to_integer")).custom(by_rule, is_saturating).legal()
 
@@ -357,12 +361,14 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("shuffles", "shuffle"))
 
 
-for opcode, name in (
-    (op.VP_REVERSE, "reverse"), (op.VP_SPLICE, "splice"), (op.INTERLEAVE, "interleave"), (op.DEINTERLEAVE, "deinterleave")
-):  # fmt: skip
-    VECTOR_SHEET.of(opcode)(
-        lambda lines, subtarget, name=name: moving(lines, subtarget).custom(lowering("permutations", name))
-    )  # type: ignore[misc]
+def permutation(name: str) -> Author:
+    return lambda lines, subtarget: moving(lines, subtarget).custom(lowering("permutations", name))
+
+
+VECTOR_SHEET.of(op.VP_REVERSE)(permutation("reverse"))
+VECTOR_SHEET.of(op.VP_SPLICE)(permutation("splice"))
+VECTOR_SHEET.of(op.INTERLEAVE)(permutation("interleave"))
+VECTOR_SHEET.of(op.DEINTERLEAVE)(permutation("deinterleave"))
 
 
 @VECTOR_SHEET.of(op.VECTOR_COMPRESS)

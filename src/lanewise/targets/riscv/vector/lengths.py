@@ -35,7 +35,7 @@ def shorten_lengths(function: Function) -> None:
 
 
 def hoist_lengths(block: Block) -> None:
-    """Compute each length as early as its block allows, where the instructions that feed its first user can share it."""
+    """Compute each length as early as its block allows, so that what feeds its first user can share it."""
     insts = block.insts()
     moving: dict[Inst, None] = {}
     for inst in reversed(insts):
@@ -197,9 +197,9 @@ def _read(form: Form, index: int, length: Value, count: int) -> Value:
 
 def _reinterpreted(wanted: Value, seen: Type, source: Type) -> Value:
     lanes = wanted.constant
-    if lanes is None and seen.bits == source.bits and seen.is_scalable == source.is_scalable:
-        if seen.lanes <= source.lanes:
-            return wanted
+    is_alike = seen.bits == source.bits and seen.is_scalable == source.is_scalable
+    if lanes is None and is_alike and seen.lanes <= source.lanes:
+        return wanted
     if lanes is None or lanes == VLMAX:
         if seen.is_scalable:
             return EVERY_LANE

@@ -48,7 +48,7 @@ def with_sew(sew: int) -> int:
 
 
 class Need:
-    """One of `types`, and a length that is `register`, a constant from `least` to `most`, or VLMAX at one of `at_vlmax`."""
+    """One of `types`, and a length: `register`, a constant from `least` to `most`, or VLMAX at one of `at_vlmax`."""
 
     def __init__(self, types: int) -> None:
         self.types = types

@@ -154,16 +154,21 @@ def set_length(s: Emitter, inst: Inst) -> Value:
     return register
 
 
+def _absorbs(s: Emitter, opcode: Opcode, extension: Inst) -> bool:
+    if extension.op not in WIDENING_SUMS or 2 * extension.args[0].type.bits != extension.defs[0].type.bits:
+        return False
+    if extension.op is op.FPEXT:
+        return opcode is op.FADD and has_arithmetic(extension.args[0].type, s.subtarget)
+    return opcode is op.ADD
+
+
 def reduce(s: Emitter, inst: Inst) -> Value:
     """At length zero nothing is written, so unless that is ruled out the result takes the start's register."""
     opcode, source, length = inst.info, inst.args[1], s.length(inst.args[3])
     assert isinstance(opcode, Opcode)
     stem, extension = REDUCTIONS[opcode], source.inst
-    if stem.endswith("sum") and extension is not None and extension.op in WIDENING_SUMS and source.uses == 1:
-        narrow = extension.args[0].type
-        if 2 * narrow.bits == source.type.bits and (opcode is op.FADD) == (extension.op is op.FPEXT):
-            if opcode is op.ADD or has_arithmetic(narrow, s.subtarget):
-                stem, source = WIDENING_SUMS[extension.op], extension.args[0]
+    if extension is not None and source.uses == 1 and _absorbs(s, opcode, extension):
+        stem, source = WIDENING_SUMS[extension.op], extension.args[0]
     stem = stem.replace("osum", "usum") if inst.flags & REASSOC else stem
     start = s.vr(inst.args[0])
     kept = start if length is not None and not length.constant else None

@@ -204,12 +204,16 @@ def _moved(b: Legalizer, type: Type, group: list[Pick], picks: list[Pick]) -> Va
 
 def _stride(b: Legalizer, type: Type, picks: list[Pick]) -> int:
     """The power of two by which the picks skip through their source, if that many lanes make an element; else 0."""
-    for factor in (2, 4, 8):
+    for factor in _factors(b, type):
         offset = picks[0].lane - factor * picks[0].at
-        if factor * type.bits <= subtarget_of(b).elen and 0 <= offset < factor:
-            if all(pick.lane == factor * pick.at + offset for pick in picks):
-                return factor
+        if 0 <= offset < factor and all(pick.lane == factor * pick.at + offset for pick in picks):
+            return factor
     return 0
+
+
+def _factors(b: Legalizer, type: Type) -> list[int]:
+    """How many lanes can be taken for one wider element."""
+    return [factor for factor in (2, 4, 8) if factor * type.bits <= subtarget_of(b).elen]
 
 
 def _by_narrowing(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
@@ -239,9 +243,7 @@ def _from_two_by_narrowing(b: Legalizer, type: Type, picks: list[Pick]) -> Value
 
 def _by_widening(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
     """Runs of lanes that are spread out, or two that alternate."""
-    for factor in (2, 4, 8):
-        if factor * type.bits > subtarget_of(b).elen:
-            break
+    for factor in _factors(b, type):
         fields: dict[int, list[Pick]] = {}
         for pick in picks:
             fields.setdefault(pick.at % factor, []).append(Pick(pick.at // factor, pick.source, pick.lane))
@@ -261,15 +263,13 @@ def _is_one_move(picks: list[Pick]) -> bool:
 
 def _rotated(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
     """Where each pair of lanes only changes places, a rotation does it, which unlike a gather is linear in LMUL."""
-    subtarget = subtarget_of(b)
-    if group_size(type, subtarget) == 1 or len(_sources(picks)) > 1:
+    if group_size(type, subtarget_of(b)) == 1 or len(_sources(picks)) > 1:
         return None
-    for factor in (2, 4, 8):
+    for factor in _factors(b, type):
         turn = (picks[0].lane - picks[0].at) % factor
-        if factor * type.bits <= subtarget.elen:
-            if all(pick.lane == pick.at // factor * factor + (pick.at + turn) % factor for pick in picks):
-                wide = view(b, picks[0].source, vector(-(-type.lanes // factor), scalar(factor * type.bits)))
-                return view(b, b.binary(op.ROTR, wide, turn * type.bits), type)
+        if all(pick.lane == pick.at // factor * factor + (pick.at + turn) % factor for pick in picks):
+            wide = view(b, picks[0].source, vector(-(-type.lanes // factor), scalar(factor * type.bits)))
+            return view(b, b.binary(op.ROTR, wide, turn * type.bits), type)
     return None
 
 

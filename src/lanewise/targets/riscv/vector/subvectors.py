@@ -117,12 +117,11 @@ def extract(b: Legalizer, inst: Inst) -> list[Value]:
         return [view(b, source, type)]
     if type.bits == 1:
         return _extract_from_mask(b, inst)
-    if type.is_scalable == source.type.is_scalable:
-        register = type.with_lanes(max(next_power_of_two(type.lanes), most_lanes(type, subtarget, 1)))
-        index, rest = divmod(first, register.lanes)
-        if fills_registers(register, subtarget) and register.lanes < source.type.lanes:
-            if rest + type.lanes <= register.lanes:
-                source, first = b.value(rv.PART, register, [source], index), rest
+    register = type.with_lanes(max(next_power_of_two(type.lanes), most_lanes(type, subtarget, 1)))
+    index, rest = divmod(first, register.lanes)
+    is_inside = type.is_scalable == source.type.is_scalable and rest + type.lanes <= register.lanes < source.type.lanes
+    if is_inside and fills_registers(register, subtarget):
+        source, first = b.value(rv.PART, register, [source], index), rest
     return [view(b, slide_down(b, source, scaled(b, first, type)), type)]
 
 
