@@ -99,7 +99,7 @@ def test_volatile_accesses_finish_in_order():
     [("", True), (f"store i32 1, {GLOBAL} %to", False), ('fence syncscope("agent") acquire', False)],
 )
 def test_only_a_load_that_nothing_precedes_uses_the_scalar_cache(before, is_scalar):
-    lines = memory_lines(f"{before}\n%v = load i32, {GLOBAL} %in\nstore i32 %v, ptr addrspace(3) %own")
+    lines = memory_lines(f"{before}\n%v = load i32, {GLOBAL} %in\n%w = xor i32 %v, %item\nstore i32 %w, {GLOBAL} %to")
     assert ("global_load_dword" not in lines) == is_scalar
 
 

@@ -46,7 +46,7 @@ def vgpr_limit(function: Function) -> int:
     return max(limit, FEWEST_REGISTERS if machine.is_kernel and not machine.calls else PACKED_IDS + 5)
 
 
-def _sgpr_limit(function: Function) -> int:
+def sgpr_limit(function: Function) -> int:
     machine = machine_of(function)
     limit = _BUGGY_SGPR_COUNT if machine.subtarget.has_sgpr_init_bug else SGPR_COUNT
     limit = min([limit, *[count - 6 for count in numbers(function, "amdgpu-num-sgpr") if count]])
@@ -118,7 +118,7 @@ def allocate_sgprs(function: Function, check: bool) -> None:
             if value.uses and is_sgpr(value):
                 machine.entry_registers[value] = registers[name]
     _fix_entry(function)
-    machine.sgprs |= allocate(function, SGPR, ones(_sgpr_limit(function)) & ~reserved | VCC_BITS, None, check)
+    machine.sgprs |= allocate(function, SGPR, ones(sgpr_limit(function)) & ~reserved | VCC_BITS, None, check)
     slots = [slot for slot in function.slots if slot.bank == SGPR.name]
     for slot in slots:
         slot.offset = machine.sgpr_spills
