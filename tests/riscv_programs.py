@@ -38,9 +38,13 @@ def compiled(ir, isa=None, features="", abi=""):
 def our_object(ir, path, isa=None, through_assembly=False, **options):
     compilation = compiled(ir, isa, **options)
     if through_assembly:
-        return assemble(compilation.output("asm").decode(), path, compilation.target.abi)
+        return assemble(compilation.output("asm").decode(), path, _abi_of(compilation))
     path.write_bytes(compilation.output("obj"))
     return path
+
+
+def _abi_of(compilation):
+    return next(function.machine for function in compilation.module.functions.values() if function.blocks).subtarget.abi
 
 
 def assemble(text, path, abi):

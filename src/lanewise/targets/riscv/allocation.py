@@ -6,12 +6,12 @@ from lanewise.analysis.graph import control_flow
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, physical
 from lanewise.ir.memory import StackSlot
+from lanewise.ir.registers import RegisterClass
 from lanewise.regalloc.allocator import allocate
 from lanewise.targets.riscv.abi.convention import VECTOR_CONVENTION
 from lanewise.targets.riscv.frame import reserve_registers
 from lanewise.targets.riscv.machine import RETURN, machine_of
 from lanewise.targets.riscv.registers import ALL, FPR, GPR, VECTOR_CALLEE_SAVED, F, V, X, vector_group
-from lanewise.targets.riscv.schedule import fill_load_delays
 
 
 def allocate_vectors(function: Function) -> None:
@@ -23,20 +23,27 @@ def allocate_vectors(function: Function) -> None:
 
 
 def allocate_scalars(function: Function) -> None:
-    machine, graph = machine_of(function), control_flow(function)
+    machine, graph = machine_of(function), None
     if len(function.blocks) > 1:
+        from lanewise.targets.riscv.schedule import fill_load_delays
+
+        graph = control_flow(function)
         fill_load_delays(graph)
-    if _has_floats(function):
+    if _defines(function, FPR):
         machine.used[F.name] = allocate(function, F, ALL, graph, machine.check)
     available = GPR.start_mask & ~reserve_registers(function)
-    machine.used[X.name] = allocate(function, X, available, graph, machine.check)
+    if _defines(function, GPR):
+        machine.used[X.name] = allocate(function, X, available, graph, machine.check)
 
 
-def _has_floats(function: Function) -> bool:
-    for inst in function.insts():
-        for value in inst.defs:
-            if value.regclass is FPR:
-                return True
+def _defines(function: Function, regclass: RegisterClass) -> bool:
+    for block in function.blocks:
+        inst = block.first
+        while inst is not None:
+            for value in inst.defs:
+                if value.regclass is regclass and value.register < 0:
+                    return True
+            inst = inst.next
     return False
 
 

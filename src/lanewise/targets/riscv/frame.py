@@ -57,13 +57,15 @@ class Frame:
         self.float_bytes = subtarget.flen // 8
         self.align = STACK_ALIGN
         slots = _slots_in_use(function)
-        self.fixed_bytes = self._place(list(slots))
+        self.fixed_bytes = self._place(list(slots)) if slots else 0
         if self.fixed_bytes > LARGEST_FRAME:
             raise Unsupported(f"a stack frame of more than {LARGEST_FRAME >> 30} GiB", function.line)
         area = machine.scalable_area
         least = 8 * STACK_ALIGN // subtarget.min_vlen
         self.vector_registers = max(next_power_of_two(area.size), least) if area in slots else 0
-        farthest = max([0] + [reach + (slot.offset if slot.bank == INCOMING else 0) for slot, reach in slots.items()])
+        farthest = 0
+        for slot, reach in slots.items():
+            farthest = max(farthest, reach + (slot.offset if slot.bank == INCOMING else 0))
         is_far = self.fixed_bytes + MOST_SAVED_BYTES + machine.vararg_bytes + farthest > NEAR
         self.saved = self._saved_registers(machine.overwrites_ra or is_far)
         top_bytes = machine.vararg_bytes + sum([self.bytes_of(register) for register in self.saved])
@@ -116,6 +118,8 @@ class Frame:
 
     def build_prologue(self, builder: MachineBuilder) -> None:
         machine = self.machine
+        if not machine.frame_bytes and not self.vector_registers:
+            return
         _move_stack(builder, -self.first_step)
         self._move_saved(builder, True)
         if machine.has_frame_pointer:

@@ -21,8 +21,6 @@ JUMP_REACH: Final = 1 << 20
 
 
 def lay_out(function: Function) -> None:
-    if len(function.blocks) == 1:
-        return
     _skip_empty_blocks(function)
     graph = control_flow(function)
     function.blocks = blocks = _rotate(_order(graph), graph)

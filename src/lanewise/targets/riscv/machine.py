@@ -66,12 +66,12 @@ def low_part(high: SymbolPart) -> SymbolPart:
 class Machine:
     """A function's `machine`: what its passes hand to each other."""
 
-    def __init__(self, subtarget: Subtarget, module: Module, is_pic: bool) -> None:
+    def __init__(self, subtarget: Subtarget, module: Module, is_pic: bool, check: bool) -> None:
         self.subtarget = subtarget
         self.module = module
         self.is_pic = is_pic
         self.pool: dict[bytes, Variable] = {}  # constants in read-only memory
-        self.check = False  # replay each allocation
+        self.check = check  # replay each allocation
         self.has_vectors = False
         self.overwrites_ra = False
         self.has_dynamic_stack = False

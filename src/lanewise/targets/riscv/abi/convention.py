@@ -14,6 +14,8 @@ from lanewise.targets.riscv.subtarget import Subtarget
 VECTOR_CONVENTION: Final = "riscv_vector_cc"
 CONVENTIONS: Final = ("ccc", "fastcc", VECTOR_CONVENTION)
 _REFUSED_ATTRIBUTES: Final = ("nest", "inalloca", "preallocated", "swiftself", "swifterror", "swiftasync")
+_FIRST_VECTOR: Final = 8
+_END_OF_VECTORS: Final = 24
 _FAST_X: Final = [*ARGUMENT_REGISTERS, 28, 29, 30, 31]
 _FAST_F: Final = [*ARGUMENT_REGISTERS, *range(8), 28, 29, 30, 31]
 _LANE_FEATURES: Final = {"half": "zvfhmin", "bfloat": "zvfbfmin", "float": "zve32f", "double": "zve64d", "fp128": "?"}
@@ -113,11 +115,13 @@ class Assigner:
     def _in_vector(self, piece: Piece) -> Piece:
         type = piece.type
         size = vector_class(type, self.subtarget).size
-        for start in ([0] if type.bits == 1 else []) + list(range(8, 24, size)):
-            if not self.taken_vectors >> start & ones(size):
-                self.taken_vectors |= ones(size) << start
-                piece.bank, piece.place = V, start
-                return piece
+        start, group = 0 if type.bits == 1 and not self.taken_vectors & 1 else _FIRST_VECTOR, ones(size)
+        while self.taken_vectors >> start & group:
+            start += size
+        if start < _END_OF_VECTORS:
+            self.taken_vectors |= group << start
+            piece.bank, piece.place = V, start
+            return piece
         piece.is_indirect = bool(self.x) or type.is_scalable
         align = self.word_bytes if piece.is_indirect and not self.is_fast else max(type.bits // 8, 1)
         return self._in_word(piece, self.word_bytes if piece.is_indirect else stored_bytes(type), align)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lanewise.combine.loops import sink_to_exits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.edit import remove_dead_code, split_critical_edges
@@ -37,6 +36,8 @@ def select_function(function: Function) -> None:
     function.constants = {}
     remove_dead_code(function)
     if len(function.blocks) > 1:
+        from lanewise.combine.loops import sink_to_exits
+
         split_critical_edges(function)
         sink_to_exits(function)
 
