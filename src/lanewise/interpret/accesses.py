@@ -19,6 +19,7 @@ from lanewise.support.integers import align_up
 
 CONSTANT_SPACES = (4, 6)
 SEGMENTS = (2, 3, 5)  # address spaces that are not part of the flat one, and whose null pointer is -1
+MISALIGNED = "an access that is less aligned than it says"
 LONGEST_COPY = 1 << 16
 
 UPDATES = {
@@ -48,7 +49,7 @@ def _space(o: Operation, operand: int) -> int:
 
 def _checked(o: Operation, pointer: Lane, on: Bits = TRUE) -> Bits:
     o.undefined_if(on & pointer.poison, "an access through poison")
-    o.undefined_if(on & (pointer.bits & o.inst.memory().align - 1).ne(0), "an access that is less aligned than it says")
+    o.undefined_if(on & (pointer.bits & o.inst.memory().align - 1).ne(0), MISALIGNED)
     return pointer.bits
 
 
@@ -176,6 +177,10 @@ def fill(o: Operation, target: Lanes, source: Lanes, length: Lanes) -> list[Lane
     size, types = o.defined(length), [value.type for value in o.inst.args[-3:]]
     for pointer in (target, source) if types[1].is_pointer else (target,):
         o.undefined_if((~pointer[0].bits).ult(size.resize(pointer[0].bits.width)), "an access that wraps round")
+    if o.inst.op is not op.CALL:
+        _checked(o, target[0], size.ne(0))
+        if types[1].is_pointer:
+            o.undefined_if(size.ne(0) & (source[0].bits & max(o.inst.imm, 1) - 1).ne(0), MISALIGNED)
     offsets: list[int] = []
     while o.environment.is_possible(o.guard & size.ugt(len(offsets))):
         if not size.is_constant():

@@ -23,6 +23,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.edit import incoming
 from lanewise.ir.memory import StackSlot
+from lanewise.semantics import floats
 from lanewise.semantics.bits import FALSE, TRUE, Bits, any_of
 from lanewise.semantics.lanes import Meaning, meaning_of
 from lanewise.support.errors import Error, Unsupported
@@ -157,12 +158,12 @@ class _Frame:
         if inst.op not in (op.FADD, op.FSUB) or not o.flags & flags.CONTRACT or fma is None:
             return results
         for side, value in enumerate(inst.args):
-            product = value.defined_by(op.FMUL)
+            negation = value.defined_by(op.FNEG)
+            product = (negation.args[0] if negation else value).defined_by(op.FMUL)
             if product is not None and (product.flags | self.licences) & flags.CONTRACT:
                 terms = [*map(self._read, product.args), operands[1 - side]]
-                if inst.op is op.FSUB:
-                    negated = 0 if side else 2
-                    terms[negated] = [Lane(bits ^ 1 << o.width - 1, poison) for bits, poison in terms[negated]]
+                for negated in [0] * (negation is not None) + [0 if side else 2] * (inst.op is op.FSUB):
+                    terms[negated] = [Lane(floats.neg(bits), poison) for bits, poison in terms[negated]]
                 pairs = zip(_lanewise(o, fma, terms)[0], results[0], strict=True)
                 results = [[select(self.environment.choose(1), fused, plain) for fused, plain in pairs]]
         return results

@@ -93,6 +93,9 @@ class _Translation:
         return self._logic(term, args)
 
     def _division(self, term: Term) -> Formula:
+        if term.op[0] == "u" and term.args[1].op == "const" and term.args[1].parameter:
+            a, b = (self.values[arg] for arg in term.args)
+            return a / b if term.op == "udiv" else a % b
         a, b = (self._signed(arg) if term.op[0] == "s" else self.values[arg] for arg in term.args)
         size = z3.If(b == 0, -1, z3.Abs(a) / z3.Abs(b))
         quotient, limit = z3.If((a < 0) != (b < 0), -size, size), 1 << term.width

@@ -38,6 +38,8 @@ def has_theory(term: Term) -> bool:
     """Whether the solver can say what the operation means."""
     if term.op in ("frem", "fapproximate"):
         return False
+    if term.op == "fconvert" and term.parameter[2] is BFLOAT:
+        return term.parameter[0] is formats.SINGLE
     return term.op not in ("fma", "from_int") or term.parameter[0] is not BFLOAT
 
 
@@ -186,7 +188,7 @@ class Bitblaster:
         if op == "fto_int":
             return self._to_integer(term, args[0])
         if op == "fconvert" and detail is BFLOAT:
-            return self._to_bfloat(term, args[0]) if format is formats.SINGLE else self._opaque_float(term, args)
+            return self._to_bfloat(term, args[0])
         result = detail if op == "fconvert" else format
         bits = self.manager.mk_const(self.manager.mk_bv_sort(term.width))
         value, made = self._rounded(term, args), self._canonical(bits, result)

@@ -49,7 +49,7 @@ class Prover:
         t = self.terms
         if goal is t.true:
             return True
-        general = self._generalized(self._with_related(goal, facts))
+        general, leaves = self._generalized(self._with_related(goal, facts))
         if self._general.get(general) is True:
             return True
         whole = t.either(t.negated(t.every(facts)), goal)
@@ -58,12 +58,17 @@ class Prover:
             return found
         if general not in self._general:
             self._general[general] = self._decide(general, is_quick)
-        if self._general[general] is True:
+        answer = self._general[general]
+        if answer is True:
             return True
         if not is_quick:
             self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
             found = self.search(whole, self._last_samples)
-        return found or (self._general[general] and self._decide(whole, is_quick))
+        if found is None and answer is not False:  # the same values may serve for the leaves that were renamed
+            pins = [t.equal(leaf, t.of(answer.number(f"#{n}", leaf.width))) for n, leaf in enumerate(leaves)]
+            pinned = self._decide(t.either(t.negated(t.every(pins)), self.assuming(whole, pins)), True)
+            return pinned if isinstance(pinned, Point) else self._decide(whole, is_quick)
+        return found or False
 
     def search(self, goal: Term, samples: Samples) -> Point | None:
         holds = samples.array(goal)
@@ -92,7 +97,7 @@ class Prover:
         ]
         return t.either(t.negated(t.every(related)), goal)
 
-    def _generalized(self, goal: Term) -> Term:
+    def _generalized(self, goal: Term) -> tuple[Term, list[Term]]:
         """With a numbered variable for each byte of memory and each slice, so that lanes which are alike are one goal."""
         t, leaves = self.terms, _leaves(goal)
         spans: dict[Term, list[tuple[int, int]]] = {}
@@ -101,7 +106,8 @@ class Prover:
             spans.setdefault(_whole(leaf), []).append((low, low + leaf.width))
         overlapping = {whole for whole, found in spans.items() if any(a[1] > b[0] for a, b in pairwise(sorted(found)))}
         renamed = dict.fromkeys(_whole(leaf) if _whole(leaf) in overlapping else leaf for leaf in leaves)
-        return t.substitute(goal, {leaf: t.variable(INPUT, f"#{n}", leaf.width) for n, leaf in enumerate(renamed)})
+        numbered = {leaf: t.variable(INPUT, f"#{n}", leaf.width) for n, leaf in enumerate(renamed)}
+        return t.substitute(goal, numbered), list(renamed)
 
     def _decide(self, goal: Term, is_quick: bool) -> Answer:
         terms = walk([goal])

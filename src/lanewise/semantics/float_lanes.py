@@ -10,7 +10,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.semantics import floats, formats
-from lanewise.semantics.bits import TRUE, Bits, constant
+from lanewise.semantics.bits import FALSE, TRUE, Bits, constant
 from lanewise.semantics.formats import Format
 from lanewise.semantics.lanes import Meaning, Step, non_negative
 from lanewise.support.floats import float_bits
@@ -104,6 +104,12 @@ def _fdiv(s: Step, format: Format, a: Bits, b: Bits) -> Bits:
     return _roughly(s, exact, [a, b]) if s.imm or s.flags & (f.AFN | f.ARCP) else exact
 
 
+def _frem(s: Step, format: Format, a: Bits, b: Bits) -> Bits:
+    """A quotient that is a little off makes the remainder far off, so an approximate one has no bound."""
+    exact = floats.rem(a, b, format)
+    return _roughly(s, exact, [], FALSE) if s.flags & f.AFN else exact
+
+
 def _fsqrt(s: Step, format: Format, a: Bits) -> Bits:
     exact = floats.sqrt(a, format=format)
     return _roughly(s, exact, [a]) if s.imm or s.flags & f.AFN else exact
@@ -118,7 +124,7 @@ def _fptrunc(s: Step, format: Format, a: Bits) -> Bits:
 
 
 def _fmad(s: Step, format: Format, a: Bits, b: Bits, c: Bits) -> Bits:
-    return floats.add(floats.mul(a, b, format=format), c, format=format)
+    return floats.add(_may_flush(s, floats.mul(a, b, format=format), format), c, format=format)
 
 
 def _fmuladd(s: Step, format: Format, a: Bits, b: Bits, c: Bits) -> Bits:
@@ -199,7 +205,7 @@ FLOAT_MEANINGS: Final[dict[Opcode, Meaning]] = {
     op.FADD: _exact(floats.add),
     op.FSUB: _exact(floats.sub),
     op.FMUL: _exact(floats.mul),
-    op.FREM: _exact(floats.rem),
+    op.FREM: _arithmetic(_frem),
     op.FMA: _exact(floats.fma),
     op.FCANONICALIZE: _exact(floats.canonical),
     op.FDIV: _arithmetic(_fdiv),

@@ -11,7 +11,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.semantics import vocabulary as words
-from lanewise.semantics.bits import FALSE, Bits, concat, constant
+from lanewise.semantics.bits import FALSE, Bits, concat
 from lanewise.support.hints import Any, Callable, Final
 
 Meaning = Callable[..., Any]  # (Step, Bits, ...) -> Bits, or a tuple of them
@@ -140,7 +140,7 @@ def _nonzero(s: Step, a: Bits) -> Bits:
 def _field(word: words.Word) -> Meaning:
     def meaning(s: Step, a: Bits, low: Bits, count: Bits) -> Any:
         wide = low.width + a.width.bit_length()
-        s.poison_if(low.zext(wide).uge(a.width) | (low.zext(wide) + count.zext(wide)).ugt(a.width))
+        s.poison_if(count.eq(0) | (low.zext(wide) + count.zext(wide)).ugt(a.width))
         return word(a, low, count)
 
     return meaning
@@ -180,10 +180,6 @@ def _ptr_add(s: Step, address: Bits, offset: Bits) -> Bits:
     if s.flags & f.NUW:
         s.poison_if(result.ult(address))
     return result
-
-
-def _ptrmask(s: Step, address: Bits, mask: Bits) -> Bits:
-    return address & constant(max(address.width, mask.width), -1).insert(0, mask).trunc(address.width)
 
 
 _PLAIN: Final = "smulh umulh and xor fshl fshr rotl rotr smin smax umin umax abds abdu saddsat uaddsat ssubsat usubsat"
@@ -226,7 +222,7 @@ INTEGER_MEANINGS: Final[dict[Opcode, Meaning]] = {
     op.SEXT: lambda s, a: a.sext(s.width),
     op.ZEXT: lambda s, a: non_negative(s, a).zext(s.width),
     op.PTR_ADD: _ptr_add,
-    op.PTRMASK: _ptrmask,
+    op.PTRMASK: lambda s, address, mask: address & mask.resize(address.width),
     op.PTRTOINT: lambda s, a: a.resize(s.width),
     op.INTTOPTR: lambda s, a: a.resize(s.width),
 }  # fmt: skip
