@@ -25,7 +25,7 @@ FIRST_VGPR: Final = 256
 
 OFF: Final = Value(S32)  # an address operand that is left out
 
-INLINE_FLOATS: Final = (0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494309189532)  # the last from gfx8 on
+INLINE_FLOATS: Final = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 4.0, -4.0, 0.15915494309189532]  # the last from gfx8 on
 FIRST_INLINE_FLOAT: Final = 240
 
 
