@@ -163,6 +163,7 @@ ACROSS_LANES = {
     "call i32 @llvm.amdgcn.writelane(i32 %n, i32 %n, i32 %x)": np.where(LANES == 5, 5, LANES + 100),
     "call i32 @llvm.amdgcn.ballot.i32(i1 %below)": LANES * 0 + 31,
     "call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 %n)": np.minimum(LANES, 32) + 5,
+    "call i32 @llvm.amdgcn.sad.u8(i32 %x, i32 %n, i32 7)": LANES + 102,
     "call i32 @llvm.amdgcn.ds.swizzle(i32 %x, i32 1055)": (LANES ^ 1) + 100,
     "call i32 @llvm.amdgcn.ds.bpermute(i32 12, i32 %x)": LANES * 0 + 103,
     "call i32 @llvm.amdgcn.update.dpp(i32 %n, i32 %x, i32 273, i32 15, i32 15, i1 0)": np.where(

@@ -104,6 +104,22 @@ MULHI_I24: Final = _intrinsic("mulhi.i24", "0:00", LANEWISE | COMMUTES, "(smulh 
 ALIGNBYTE: Final = _intrinsic("alignbyte", "0:000", LANEWISE, "(fshr a b (shl c 3))")
 PERM: Final = _intrinsic("perm", "0:000", LANEWISE, "(permute_bytes a b c)")
 
+# Those that are just one vector instruction, with its mnemonic.
+PLAIN: Final = {
+    _intrinsic(name, shape): f"v_{name.replace('.', '_')}{suffix}"
+    for shape, suffix, names in (
+        ("0:000", "", "sad.u8 sad.hi.u8 sad.u16 msad.u8"),
+        ("0:000", "_u8", "lerp"),
+        ("0:000", "_f32", "cubeid cubema cubesc cubetc"),
+        ("0:0", "_f32", "rcp.legacy rsq.legacy"),
+        ("0:11", "_f32", "cvt.pknorm.i16 cvt.pknorm.u16"),
+        ("0:11", "_i32", "cvt.pk.i16"),
+        ("0:11", "_u32", "cvt.pk.u16"),
+        ("0:100", "", "cvt.pk.u8.f32"),
+    )
+    for name in names.split()
+}
+
 # Where a work-item is, and what it was launched with.
 WORKITEM_ID: Final = [_intrinsic("workitem.id." + axis, "0:") for axis in "xyz"]
 WORKGROUP_ID: Final = [_intrinsic("workgroup.id." + axis, "0:") for axis in "xyz"]

@@ -25,7 +25,7 @@ FIRST_INTEGER_PREDICATE: Final = 32  # LLVM's number for `eq`; the others follow
 DIRECT: Final = {
     gcn.DS_BPERMUTE: "ds_bpermute_b32", gcn.DS_PERMUTE: "ds_permute_b32", gcn.S_BARRIER: "s_barrier",
     gcn.S_SLEEP: "s_sleep", gcn.S_WAITCNT: "s_waitcnt", gcn.S_MEMTIME: "s_memtime", op.READCYCLECOUNTER: "s_memtime",
-    gcn.S_MEMREALTIME: "s_memrealtime", op.READSTEADYCOUNTER: "s_memrealtime",
+    gcn.S_MEMREALTIME: "s_memrealtime", op.READSTEADYCOUNTER: "s_memrealtime", **gcn.PLAIN,
 }  # fmt: skip
 
 
