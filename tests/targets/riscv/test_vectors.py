@@ -1,0 +1,69 @@
+"""Vector code is right: seeded cases of every operation and type, and inputs that have gone wrong before."""
+
+import random
+
+import numpy as np
+import pytest
+import vector_grid
+from vector_grid import differences, function
+
+import lanewise
+
+ISAS = [
+    "rv64gcv_zvfh_zfh_zvfbfmin_zfbfmin", "rv64gcv_zvfhmin_zfhmin_zvfbfmin_zfbfmin", "rv32gcv_zvfh_zvfbfmin",
+    "rv32gcv_zvfhmin_zvfbfmin",
+]  # fmt: skip
+CASES = {"integers": 14, "floats": 10, "moves": 14, "memory": 6}
+
+
+def assert_right(text, isa, vlen=128):
+    found, compared = differences(text, isa, vlen)
+    assert not found, text
+    assert compared
+
+
+@pytest.mark.parametrize("isa", ISAS)
+@pytest.mark.parametrize("family", vector_grid.FAMILIES)
+def test_operations(family, isa):
+    rng = random.Random(f"{family} {isa}")
+    cases = [vector_grid.draw(rng, family, f"f{index}", most_lanes=17) for index in range(CASES.get(family, 3))]
+    assert_right("".join(cases), isa, 256 if "zfh" in isa else 128)
+
+
+@pytest.mark.parametrize("isa", ISAS[::3])
+@pytest.mark.parametrize("draw", [vector_grid.draw_shuffle, vector_grid.draw_build])
+def test_lanes_in_any_order(draw, isa):
+    rng = random.Random(isa)
+    assert_right("".join(draw(rng, f"f{index}") for index in range(20)), isa)
+
+
+@pytest.mark.parametrize(
+    ("body", "shape", "element", "other"),
+    [
+        ("%r = call V @llvm.experimental.vp.reverse(V %a, M %m, i32 %n)", "vscale x 128", "i1", "i8"),
+        ("%r = call V @llvm.experimental.vp.reverse(V %a, M %m, i32 %n)", "vscale x 64", "i8", "i8"),
+        ("%r = call V @llvm.floor(V %a)", "vscale x 32", "half", "i8"),
+        ("%r:E = call E @llvm.vector.reduce.mul(V %a)", "vscale x 2", "i32", "i8"),
+        ("%r:E = call E @llvm.vp.reduce.add(E %s, V %a, M %m, i32 %n)", "vscale x 10", "i64", "i8"),
+        ("%r = call V @llvm.vp.merge(M %m, V %a, V %b, i32 %n)", "vscale x 128", "i8", "i8"),
+        ("%r = sext W %w to V", "vscale x 8", "i16", "i8"),
+        ("%r = sitofp W %w to V", "8", "bfloat", "i64"),
+        ("%r = frem V %a, %small", "vscale x 1", "float", "i8"),
+        ("%r = mul V %a, %b", "2", "i128", "i8"),
+    ],
+)
+def test_awkward_types(body, shape, element, other):
+    assert_right(function("f", body, shape, element, other), ISAS[1])
+
+
+@pytest.mark.parametrize("isa", ["rv64gcv_zvfh", "rv64gcv_zvfhmin", "rv64gc_zve32f_zvfhmin_zvl128b"])
+def test_a_half_fma_rounds_once(isa):
+    text = function("f", "%r = call V @llvm.fma(V %a, V %b, V %c)", "2", "half")
+    operands = [np.array(pair, np.uint16).view(np.float16) for pair in ([0x3E00, 0x4200], [0xCCA9, 0x6156], [1, 1])]
+    assert list(lanewise.compile(text, target=isa).call("f", *operands).view(np.uint16)) == [0xCEFD, 0x6801]
+
+
+def test_inactive_lanes_are_not_read():
+    text = function("f", "%r = call V @llvm.masked.load(ptr align 4 %p, M %m, V zeroinitializer)", "32", "i32")
+    result = lanewise.compile(text, target="rv64gcv").call("f", [1] + [0] * 31, np.array([7], np.int32))
+    assert list(result) == [7] + [0] * 31
