@@ -2,12 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 APT := $(AS_ROOT) apt-get update -q && $(AS_ROOT) apt-get install -qy --no-install-recommends
-ORACLES := llvm-22 llvm-22-tools clang-22 lld-22 qemu-user libc6-dev-riscv64-cross libgcc-12-dev-riscv64-cross
+ORACLES := llvm-22 llvm-22-tools clang-22 lld-22 qemu-user libc6-dev-riscv64-cross libgcc-12-dev-riscv64-cross chromium time
 
 # Without cached bytecode, each command that a test starts would first compile the whole package.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint test-native oracles
+.PHONY: demo test lint test-native bench oracles
 
 demo: .venv/ready
 	$(BIN)/lanewise compile examples/minimum.ll --target rv64gcv_zvfh
@@ -27,6 +27,13 @@ lint: .venv/ready
 # Builds a wheel with mypyc, and compares it with the plain package from outside the checkout.
 test-native: .venv/ready
 	$(BIN)/pytest -q -m native
+
+# Measures the native build beside llc, on the examples or on the .ll files in FOLDER=...
+bench: oracles
+	$(PYTHON) -m venv .venv/native
+	.venv/native/bin/pip install -q .
+	LANEWISE_DEVICE_LIBS=$${LANEWISE_DEVICE_LIBS:-.venv/rocm/lib/amdgcn/bitcode} \
+		.venv/native/bin/python benchmarks/compare.py $(or $(FOLDER),--plot docs/performance.svg)
 
 # What the differential tests compare with. AMD's device libraries, for OpenCL C, come from conda-forge.
 oracles: .venv/ready

@@ -42,7 +42,6 @@ class History:
     stages: list[Stage] = field(default_factory=list)
     pressure: dict[str, list[int]] = field(default_factory=dict)  # by bank, just before it is allocated
     statistics: dict[str, int] = field(default_factory=dict)
-    assembly: str = ""
     error: str = ""
 
 
@@ -84,10 +83,19 @@ def record(compilation: Compilation, target: str, wanted: list[str]) -> dict[str
         function = compilation.module.functions[name]
         if function.error is None:
             history.statistics = compilation.target.statistics(function)
-            history.assembly = function_text(assembly, name)
+            history.stages.append(_assembly_stage(function_text(assembly, name), function))
         else:
             history.error = str(function.error)
     return recorder.histories
+
+
+def _assembly_stage(text: str, function: Function) -> Stage:
+    """The n-th indented line is the n-th instruction, unless some instruction is printed as several."""
+    rows = [Row(line) for line in text.splitlines()]
+    instructions, insts = [row for row in rows if row.text.startswith("\t")], function.insts()
+    for row, inst in zip(instructions, insts, strict=True) if len(instructions) == len(insts) else ():
+        row.line = inst.line
+    return Stage("assembly", rows, [], is_changed=True)
 
 
 def function_text(assembly: str, name: str) -> str:

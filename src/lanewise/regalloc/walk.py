@@ -174,7 +174,9 @@ class Walk:
         pattern = sum([1 << other.index for other in family])
         starts = [start for start in definition.regclass.starts if free >> start & pattern == pattern]
         if not starts:
-            homes[piece] = -1
+            # If one instruction reloads them all, that beats gathering a group whose parts have drifted apart.
+            is_one_move = len(family) in self.program.bank.copy_sizes
+            homes.update(dict.fromkeys(family if is_one_move else [piece], -1))
             return free
         quiet = (start for start in starts if not self.plan.disturbs(piece, start + piece.index, step.position))
         start = definition.planned if definition.planned in starts else next(quiet, starts[0])
