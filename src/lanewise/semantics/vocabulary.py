@@ -141,6 +141,8 @@ FLOAT_WORDS: Final[dict[str, Word]] = {
     "frem": floats.rem,
     "fsqrt": floats.sqrt,
     "fma": floats.fma,
+    "fma.down": lambda a, b, c: floats.fma(a, b, c, DOWN),
+    "fma.up": lambda a, b, c: floats.fma(a, b, c, UP),
     "fmad": lambda a, b, c: floats.add(floats.mul(a, b), c),
     "fneg": floats.neg,
     "fabs": floats.absolute,

@@ -33,7 +33,7 @@ def work_of(text):
         ("%x = fneg V %c; %r = call V @llvm.fma(V %a, V %b, V %x)", "4", "float", "vsetivli vfmsub.vv"),
         (WIDE + "%z = mul V %x, %y; %r = add V %a, %z", "4", "i16", "vsetivli vwmacc.vv"),
         ("%r = call V @llvm.minimum(V %a, V %b)", "4", "float", "vsetivli vmfeq.vv vmerge.vvm vmfeq.vv vfmin.vv.t"),
-        ("%r = call V @llvm.vp.add(V %a, V %b, M %m, i32 %n)", "vscale x 16", "i64", "vsetvli vadd.vv vadd.vv"),
+        ("%r = call V @llvm.vp.add(V %a, V %a, M %m, i32 %n)", "vscale x 16", "i64", "vsetvli vadd.vv vadd.vv"),
         ("%r:E = call E @llvm.vector.reduce.smax(V %a)", "7", "i16", "vsetivli vredmax.vs vmv.x.s"),
         ("%r = load V, ptr %p", "vscale x 4", "i32", "vl2re32.v"),
         (SHUFFLE.format(0, 1, 4, 5), "4", "i32", "vsetivli vslideup.vi"),

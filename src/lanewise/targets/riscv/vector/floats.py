@@ -11,7 +11,7 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.pieces import parts_of, subtarget_of
-from lanewise.targets.riscv.vector.shapes import has_arithmetic
+from lanewise.targets.riscv.vector.shapes import has_arithmetic, is_too_long
 
 SATURATING: Final = {op.FPTOSI_SAT: rv.CLIP, op.FPTOUI_SAT: rv.CLIPU}
 
@@ -25,13 +25,18 @@ def promote(b: Legalizer, inst: Inst) -> list[Value]:
     return [b.value(op.FPTRUNC, type, b.again(inst, [args[0].type], args, inst.flags).copy())]
 
 
-def fuse_halves(b: Legalizer, inst: Inst) -> list[Value]:
-    """A single would round the sum once too often, but a double has digits enough to keep every tie apart."""
-    type = inst.defs[0].type
+def fuse(b: Legalizer, inst: Inst) -> list[Value]:
+    """A multiply-add in singles would round twice. Rounded to odd, as by both paths here, the first does no harm."""
+    subtarget, type = subtarget_of(b), inst.defs[0].type
     x, y, addend = [_single(b, value, True) for value in inst.args]
-    negation = addend.defined_by(op.FNEG)
-    wide = b.value(op.FPEXT, type.with_bits(64), [addend if negation is None else negation.args[0]])
-    total = b.value(rv.FWMACC, wide.type, [x, y, wide if negation is None else b.unary(op.FNEG, wide)])
+    double = type.with_bits(64)
+    if type.is_bfloat or not has_arithmetic(double, subtarget) or is_too_long(double, subtarget):
+        below, above = b.value(rv.FMA_DOWN, x.type, [x, y, addend]), b.value(rv.FMA_UP, x.type, [x, y, addend])
+        total = b.select(b.icmp(NE, b.binary(op.AND, below, 1), 0), below, above)
+    else:  # a double has digits enough to keep every sum of halves off the ties that it is not on
+        negation = addend.defined_by(op.FNEG)
+        wide = b.value(op.FPEXT, double, [addend if negation is None else negation.args[0]])
+        total = b.value(rv.FWMACC, double, [x, y, wide if negation is None else b.unary(op.FNEG, wide)])
     return [b.value(op.FPTRUNC, type, [total])]
 
 

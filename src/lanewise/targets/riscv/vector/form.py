@@ -58,6 +58,13 @@ def form_of(inst: Inst) -> Form | None:
     return info if isinstance(info, Form) else None
 
 
+def own_form(inst: Inst) -> Form:
+    """Of an instruction that is known to have one."""
+    info = inst.info
+    assert isinstance(info, Form)
+    return info
+
+
 def row_of(inst: Inst) -> Row:
     found = inst.op
     assert isinstance(found, Row)

@@ -93,12 +93,12 @@ def on_elements(lines: Lines, subtarget: Subtarget, index: int = 0) -> Lines:
     return fitted(lines, subtarget).custom(by_rule, is_mask(index)).widen_to_power_of_two(index, 8, is_packed(index))
 
 
-def on_floats(lines: Lines, subtarget: Subtarget, index: int = 0) -> Lines:
+def on_floats(lines: Lines, subtarget: Subtarget, index: int = 0, promote: str = "promote") -> Lines:
     """Floats, which come out in a format with arithmetic. A vector is split first, so that its singles fit."""
     to_scalars(lines, lambda query: not converts(query.types[index], subtarget))
     lacking = lacks_arithmetic(subtarget, index)
     lines.fewer_lanes(0, lambda query: most_lanes(query.type.with_bits(32), subtarget), lacking)
-    return fitted(lines, subtarget).custom(lowering("floats", "promote"), lacking)
+    return fitted(lines, subtarget).custom(lowering("floats", promote), lacking)
 
 
 # Lane by lane.
@@ -202,15 +202,8 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
 
 @VECTOR_SHEET.of(op.FMA, op.FMULADD)
 def _(lines: Lines, subtarget: Subtarget) -> None:
-    def in_doubles(query: Query) -> bool:
-        return lacking(query) and subtarget.has("zve64d") and not query.type.is_bfloat
-
-    lacking = lacks_arithmetic(subtarget)
-    to_scalars(lines, lambda query: not converts(query.type, subtarget))
-    lines.lower(lambda query: query.opcode is op.FMULADD and lacking(query) and not in_doubles(query))
-    lines.fewer_lanes(0, lambda query: most_lanes(query.type.with_bits(64), subtarget), lacking)
-    fitted(lines, subtarget).custom(lowering("floats", "fuse_halves"), in_doubles).promote(0, 32, lacking)
-    lines.custom(by_rule).legal()
+    lines.lower(lambda query: query.opcode is op.FMULADD and query.type.is_bfloat)
+    on_floats(lines, subtarget, promote="fuse").custom(by_rule).legal()
 
 
 @VECTOR_SHEET.of(op.FNEG, op.FABS, op.FCOPYSIGN)

@@ -65,6 +65,9 @@ WMACC: Final = _lanes("vwmacc", "0:110", op.COMMUTES, "(add (mul (sext:wide a) (
 WMACCU: Final = _lanes("vwmaccu", "0:110", op.COMMUTES, "(add (mul (zext:wide a) (zext:wide b)) c)")
 WMACCSU: Final = _lanes("vwmaccsu", "0:110", 0, "(add (mul (sext:wide a) (zext:wide b)) c)")
 FWMACC: Final = _lanes("vfwmacc", "0:110", op.COMMUTES, "(fma (fconvert:wide a) (fconvert:wide b) c)")
+FMA_DOWN: Final = _lanes("vfmacc_down", "0:000", op.COMMUTES, "(fma.down a b c)")
+FMA_UP: Final = _lanes("vfmacc_up", "0:000", op.COMMUTES, "(fma.up a b c)")
+FRM_OF: Final = {FMA_DOWN: 2, FMA_UP: 3}
 
 # Saturating truncations, by any power of two.
 CLIP: Final = _lanes(

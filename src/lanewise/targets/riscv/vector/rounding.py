@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.ir.code import Function, Inst
+from lanewise.ir.code import Function, Inst, Value
 from lanewise.targets.riscv.isa.row import FRM, VXRM
 from lanewise.targets.riscv.machine import CALL, MachineBuilder
 from lanewise.targets.riscv.registers import ZERO, x
@@ -12,17 +12,28 @@ from lanewise.targets.riscv.vector.form import form_of
 def set_rounding_modes(function: Function) -> None:
     builder = MachineBuilder(function)
     averaging: dict[Inst, int] = {}
+    saved: Value | None = None
     for inst in function.insts():
         form = form_of(inst)
         if form is not None and form.vxrm >= 0:
             averaging[inst] = form.vxrm
         elif form is not None and form.frm >= 0:
             builder.move_before(inst)
-            old = builder.run("csrrwi", [FRM, form.frm])
-            builder.before = inst.next
-            builder.put("csrrw", [x(ZERO)], [FRM, old])
+            if saved is None:
+                saved = builder.run("csrrwi", [FRM, form.frm])
+            else:
+                builder.put("csrrwi", [x(ZERO)], [FRM, form.frm])
+            if not _sets_frm(inst.next):
+                builder.before = inst.next
+                builder.put("csrrw", [x(ZERO)], [FRM, saved])
+                saved = None
     if averaging:
         _set_vxrm(builder, averaging)
+
+
+def _sets_frm(inst: Inst | None) -> bool:
+    form = form_of(inst) if inst is not None else None
+    return form is not None and form.frm >= 0
 
 
 def _set_vxrm(builder: MachineBuilder, modes: dict[Inst, int]) -> None:

@@ -28,7 +28,7 @@ HANDLERS: Final = _by_opcode([
     (lanes.binary, list(lanes.STEMS)),
     (lanes.compare, [op.ICMP, op.FCMP]),
     (lanes.unary, [*lanes.UNARY, *lanes.ON_ITSELF]),
-    (lanes.multiply_add, [op.FMA, rv.FWMACC, rv.MACC, rv.NMSAC, rv.WMACC, rv.WMACCU, rv.WMACCSU]),
+    (lanes.multiply_add, [op.FMA, rv.FWMACC, *rv.FRM_OF, rv.MACC, rv.NMSAC, rv.WMACC, rv.WMACCU, rv.WMACCSU]),
     (lanes.extend, [op.SEXT, op.ZEXT, op.ANYEXT]),
     (lanes.narrow, list(lanes.NARROWING)),
     (lanes.convert, list(rv.CONVERSIONS)),

@@ -16,7 +16,7 @@ from lanewise.support.integers import signed
 from lanewise.targets.riscv.isa.table import find_row
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.emitter import MASK_LANES, Emitter, splat_source
-from lanewise.targets.riscv.vector.form import ACCUMULATES, LANES, form_of
+from lanewise.targets.riscv.vector.form import ACCUMULATES, LANES, own_form
 from lanewise.targets.riscv.vector.shapes import element_bits, stored
 
 STEMS: Final = {
@@ -91,9 +91,7 @@ def binary(s: Emitter, inst: Inst) -> Value:
     stem = STEMS[opcode]
     mnemonic, operands = _pair(s, stem, stem if opcode.traits & op.COMMUTES else REVERSED.get(opcode, ""), left, right)
     made = s.vector(mnemonic, type, operands, right.type)
-    form = form_of(made)
-    assert form is not None
-    form.vxrm = rv.VXRM_OF.get(opcode, -1)
+    own_form(made).vxrm = rv.VXRM_OF.get(opcode, -1)
     return made.defs[0]
 
 
@@ -133,7 +131,9 @@ def multiply_add(s: Emitter, inst: Inst) -> Value:
             stem, right = reverse, left
     letter, first = found or ("v", s.vr(left))
     operands = [first, s.vr(right)]
-    return s.vector(stem + letter, addend.type, operands, left.type, LANES | ACCUMULATES, passthru=s.vr(addend)).defs[0]
+    made = s.vector(stem + letter, addend.type, operands, left.type, LANES | ACCUMULATES, passthru=s.vr(addend))
+    own_form(made).frm = rv.FRM_OF.get(opcode, -1)
+    return made.defs[0]
 
 
 def extend(s: Emitter, inst: Inst) -> Value:
@@ -168,9 +168,7 @@ def _convert(s: Emitter, inst: Inst, type: Type, source: Type, register: Value) 
     format = "bf16" if type.is_bfloat or source.is_bfloat else ""
     mnemonic = f"{prefix}cvt{format}.{middle}.{'w' if prefix == 'vfn' else 'v'}"
     made = s.vector(mnemonic, type, [register], type if prefix == "vfn" else source)
-    form = form_of(made)
-    assert form is not None
-    form.frm = frm
+    own_form(made).frm = frm
     return made.defs[0]
 
 
@@ -186,9 +184,7 @@ def merge(s: Emitter, inst: Inst) -> Value:
     mnemonic = ("vfmv.v.f" if letter == "f" else f"vmv.v.{letter}") if mask is None else _merge_mnemonic(letter)
     operands = [operand] if mask is None else [rest, operand]
     made = s.vector(mnemonic, type, operands, type, LANES, length, mask, rest if length is not None else None)
-    form = form_of(made)
-    assert form is not None
-    form.keeps_tail = length is not None
+    own_form(made).keeps_tail = length is not None
     return made.defs[0]
 
 

@@ -26,8 +26,7 @@ from lanewise.targets.riscv.vector.form import (
     STRETCHES,
     VLMAX,
     WIDER_SEW,
-    Form,
-    form_of,
+    own_form,
 )
 from lanewise.targets.riscv.vector.shapes import element_bits, group_size, has_arithmetic
 
@@ -38,12 +37,6 @@ REDUCTIONS: Final = {
 }  # fmt: skip
 WIDENING_SUMS: Final = {op.SEXT: "vwredsum", op.ZEXT: "vwredsumu", op.FPEXT: "vfwredosum"}
 LENGTH_BITS: Final = 17
-
-
-def _form(inst: Inst) -> Form:
-    form = form_of(inst)
-    assert form is not None
-    return form
 
 
 def view(s: Emitter, inst: Inst) -> Value:
@@ -78,7 +71,7 @@ def slide_down(s: Emitter, inst: Inst) -> Value:
     type, distance = inst.defs[0].type, inst.args[1].constant
     letter, amount = s.amount(inst.args[1])
     made = s.vector("vslidedown.v" + letter, type, [s.vr(inst.args[0]), amount], type)
-    _form(made).reach = VLMAX if distance is None else distance
+    own_form(made).reach = VLMAX if distance is None else distance
     return made.defs[0]
 
 
@@ -86,7 +79,7 @@ def slide_up(s: Emitter, inst: Inst) -> Value:
     type, base, length = inst.defs[0].type, s.passthru(inst.args[0]), s.length(inst.args[3])
     letter, amount = s.amount(inst.args[2])
     made = s.vector("vslideup.v" + letter, type, [s.vr(inst.args[1]), amount], type, LANES | APART, length, None, base)
-    _form(made).keeps_tail = base is not None and length is not None
+    own_form(made).keeps_tail = base is not None and length is not None
     return made.defs[0]
 
 
@@ -107,14 +100,14 @@ def permute(s: Emitter, inst: Inst) -> Value:
         letter, operand = s.amount(indices)
         mnemonic = "vrgather.v" + letter
     made = s.vector(mnemonic, type, [s.vr(inst.args[0]), operand], type, LANES | APART)
-    _form(made).reach = indices.constant if indices.constant is not None and not indices.type.is_vector else VLMAX
+    own_form(made).reach = indices.constant if indices.constant is not None and not indices.type.is_vector else VLMAX
     return made.defs[0]
 
 
 def compress(s: Emitter, inst: Inst) -> Value:
     type, rest = inst.defs[0].type, s.passthru(inst.args[2])
     made = s.vector("vcompress.vm", type, [s.vr(inst.args[0]), s.vr(inst.args[1])], type, APART, passthru=rest)
-    _form(made).keeps_tail = rest is not None
+    own_form(made).keeps_tail = rest is not None
     return made.defs[0]
 
 
@@ -123,7 +116,7 @@ def set_first(s: Emitter, inst: Inst) -> Value:
     bank, scalar = s.lane_operand(inst.args[1], type)
     kind = FIRST_LANE | (WIDER_SEW if rest is None and bank == "x" else 0)
     made = s.vector("vfmv.s.f" if bank == "f" else "vmv.s.x", type, [scalar], type, kind, immediate(1), None, rest)
-    _form(made).keeps_tail = rest is not None
+    own_form(made).keeps_tail = rest is not None
     return made.defs[0]
 
 
@@ -174,7 +167,7 @@ def reduce(s: Emitter, inst: Inst) -> Value:
     kept = start if length is not None and not length.constant else None
     operands = [s.vr(source), start]
     made = s.vector(stem + ".vs", inst.defs[0].type, operands, source.type, REDUCES, length, s.mask(inst.args[2]), kept)
-    _form(made).widest = source.type.bits
+    own_form(made).widest = source.type.bits
     return made.defs[0]
 
 
