@@ -182,7 +182,12 @@ class Legalizer(Simplifier):
     def _perform(self, inst: Inst, step: Step) -> list[Value] | None:
         helper = step.helper
         if isinstance(helper, RuleSet):
-            return helper.rewrite(inst, self, self.context)
+            matched = helper.find(inst, self.context)
+            if matched is None:
+                return None
+            if trace.listeners:
+                trace.note(CUSTOM, inst, step.place)
+            return matched[1].build_all(matched[0].result(), self)
         if trace.listeners:
             trace.note(helper.__name__.strip("_") if step.action == CUSTOM else repr(step), inst, step.place)
         if step.action == CUSTOM:

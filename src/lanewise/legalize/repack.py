@@ -22,6 +22,9 @@ class Field:
         self.length = length
         self.position = position
 
+    def goes_on_with(self, source: Value, offset: int, position: int) -> bool:
+        return source is self.source and offset == self.offset + self.length and position == self.position + self.length
+
 
 class Repacker:
     def __init__(self, b: Legalizer, bits: int) -> None:
@@ -42,13 +45,8 @@ class Repacker:
         while position < size:
             source, offset, length = self._origin(whole, first + position, size - position)
             if source is not None:
-                last = fields[-1] if fields else None
-                if (
-                    last
-                    and last.source is source
-                    and (offset - last.offset, position - last.position) == (last.length,) * 2
-                ):
-                    last.length += length
+                if fields and fields[-1].goes_on_with(source, offset, position):
+                    fields[-1].length += length
                 else:
                     fields.append(Field(source, offset, length, position))
             position += length
@@ -111,9 +109,7 @@ class Repacker:
     def _vector(self, whole: Value, first: int, type: Type) -> Value:
         b, bits = self.b, type.bits
         places = range(first, first + type.size, bits)
-        if not bits % self.bits or (
-            b.is_legal(op.BUILD_VECTOR, type, type.element) and self._has_lane(whole, first, type)
-        ):
+        if not bits % self.bits or self._joins_lanes(whole, first, type):
             return self._make(op.BUILD_VECTOR, type, [self._build(whole, at, type.element) for at in places])
         chunk = type.with_lanes(max(self.bits // bits, 1))
         if type.size % self.bits or not b.is_legal(op.IMPLICIT_DEF, chunk):
@@ -129,12 +125,13 @@ class Repacker:
             return self._make(op.CONCAT_VECTORS, type, chunks)
         return self._make(op.BITCAST, type, [self._make(op.BUILD_VECTOR, vector(len(words), self.word), words)])
 
-    def _has_lane(self, whole: Value, first: int, type: Type) -> bool:
+    def _joins_lanes(self, whole: Value, first: int, type: Type) -> bool:
         """Whether the bits come lane by lane, so that joining lanes beats shifting words."""
         fields = self._fields(whole, first, type.size)
         if len(fields) == 1 and fields[0].source.type is not type.element:
             return False
-        return not [field for field in fields if field.length != type.bits or field.position % type.bits]
+        are_lanes = all(field.length == type.bits and not field.position % type.bits for field in fields)
+        return are_lanes and self.b.is_legal(op.BUILD_VECTOR, type, type.element)
 
     def _lane(self, whole: Value, first: int, bits: int, wide: Type) -> Value:
         return self._word(self._fields(whole, first, bits)) if wide is self.word else self._build(whole, first, wide)
@@ -153,12 +150,8 @@ class Repacker:
         if not moves:
             return b.constant(self.word, constant) if fields else b.undef(self.word)
         if self._is_funnel(moves, cared):
-            pair = [
-                self._word_of(moves[1]),
-                self._word_of(moves[0]),
-                b.constant(self.word, moves[0].offset % self.bits),
-            ]
-            return b.value(op.FSHR, self.word, pair)
+            amount = b.constant(self.word, moves[0].offset % self.bits)
+            return b.value(op.FSHR, self.word, [self._word_of(moves[1]), self._word_of(moves[0]), amount])
         result = self._moved(moves[0], cared)
         for field in moves[1:]:
             result = b.binary(op.OR, result, self._moved(field, cared), DISJOINT)
