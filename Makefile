@@ -34,6 +34,7 @@ bench: oracles
 	.venv/native/bin/pip install -q .
 	LANEWISE_DEVICE_LIBS=$${LANEWISE_DEVICE_LIBS:-.venv/rocm/lib/amdgcn/bitcode} \
 		.venv/native/bin/python benchmarks/compare.py $(or $(FOLDER),--plot docs/performance.svg)
+	$(if $(FOLDER),,.venv/native/bin/python benchmarks/simulator.py)
 
 # What the differential tests compare with. AMD's device libraries, for OpenCL C, come from conda-forge.
 oracles: .venv/ready
