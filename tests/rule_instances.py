@@ -6,7 +6,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.signature import Parameter, Part, Signature
-from lanewise.ir.types import BF16, S1, S32, pointer, scalar, vector
+from lanewise.ir.types import BF16, S1, S16, S32, S64, pointer, scalar, vector
 from lanewise.rewrite import terms
 from lanewise.support.errors import Error
 from lanewise.support.floats import float_bits
@@ -16,6 +16,7 @@ WIDER = (op.TRUNC, op.FPTRUNC)
 NARROWER = (op.ZEXT, op.SEXT, op.ANYEXT, op.FPEXT)
 TESTS = (op.ICMP, op.FCMP, op.IS_FPCLASS)
 TO_INTEGER = (*TESTS, op.FPTOSI, op.FPTOUI, op.FPTOSI_SAT, op.FPTOUI_SAT, op.INTRINSIC_LRINT, op.LROUND)
+RESULTS = {"64_U32": S64, "64_I32": S64, "pkrtz": vector(2, S16)}  # of intrinsics, by a part of their name
 WRAPPING = (op.ADD, op.SUB, op.MUL, op.SHL)
 REALS = (0.0, -0.0, 1.0, -1.0, 2.0, 0.5, 4.0, 3.0, 10.0, float("inf"), float("-inf"), float("nan"))
 
@@ -39,6 +40,23 @@ class Instance:
         self.builder.insert(Inst(op.RETURN, [], self.root.defs.copy()))
         parameters = [_parameter(f"x{number}", [value]) for number, value in enumerate(self.entry.defs)]
         self.function.signature = Signature(parameters, _parameter("", self.root.defs))
+
+    def make_uniform(self, branches):
+        """Pass the arguments in scalar registers. A branch on the result keeps it in one too."""
+        b, signature, result = self.builder, self.function.signature, self.root.defs[0]
+        if branches and not result.type.is_vector:
+            self.function.blocks[0].last.erase()
+            if result.type is not S1:
+                result = b.icmp(flags.ULT, result, self.argument(result.type))
+                signature.parameters.append(_parameter("bound", self.entry.defs[-1:]))
+            ends = [Block(), Block()]
+            self.function.blocks += ends
+            b.branch(op.BRCOND, [result], ends)
+            for number, end in enumerate(ends):
+                end.insert(Inst(op.RETURN, [], [b.constant(S32, 5 + 30 * number)]))
+            signature.result = _parameter("", ends[0].last.args)
+        for parameter in signature.parameters:
+            parameter.attributes = {"inreg": 1}
 
     def is_valid(self):
         try:
@@ -123,6 +141,8 @@ class Instance:
         draw, like = self.random, result.with_bits(self.base.bits) if result.is_vector else self.base.element
         if (opcode is op.SELECT and not position) or (opcode.shape == "01:001" and position == 2):
             return result.with_element(S1)
+        if opcode.name not in op.GENERIC and opcode.name.startswith(("llvm.", "G_")):
+            return S1 if "fmas" in opcode.name else S32
         if opcode in NARROWER:
             return result.with_bits(max(draw.choice([result.bits // 2] * 3 + [1, 8, 16, result.bits // 4]), 1))
         if opcode in WIDER:
@@ -149,6 +169,7 @@ class Instance:
         usual = self.base.with_element(S1) if _is_test(opcode) else self.base
         if opcode in (op.PTR_ADD, op.INTTOPTR, op.PTRMASK):
             usual = usual.with_element(pointer(0, 64))
+        usual = next((type for word, type in RESULTS.items() if word in opcode.name), usual)
         types = {}
         if expected is not None and results:
             types[results[term.result]] = expected
@@ -210,6 +231,8 @@ def _suits(opcode, result, source):
     ]
     fits = all(type.bits in FLOAT_WIDTHS if real else not type.is_bfloat for type, real in sides)
     fits = fits and (result.bits == 1 or not _is_test(opcode))
+    if opcode.name.startswith(("llvm.", "G_AMDGPU")) and not is_float:
+        return result in (S32, *RESULTS.values())[: 1 + 2 * ("MAD" in opcode.name)]
     return (fits or opcode is op.BITCAST) and (opcode is not op.BSWAP or result.bits % 16 == 0)
 
 

@@ -160,7 +160,7 @@ def _read_modify_write(o: Operation, pointer: Lanes, value: Lanes) -> list[Lanes
             return evaluate(UPDATES[update], [a, b], a.width)
         format, pairs = format_of(o.inst.defs[0].type), zip(a.split(o.width), b.split(o.width), strict=True)
         results = [FLOAT_UPDATES[update](x, y, format=format) for x, y in pairs]
-        if o.environment.opens_nans:
+        if o.environment.is_loose:
             results = [floats.any_nan(result, o.environment.choose(o.width), format) for result in results]
         return concat(results)
 

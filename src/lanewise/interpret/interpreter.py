@@ -146,7 +146,7 @@ class _Frame:
         if meaning is not None:
             return self._contracted(o, _lanewise(o, meaning, operands), operands)
         if opcode.meaning and opcode.traits & op.LANEWISE:
-            return _lanewise(o, lambda s, *bits: intrinsics.stated(o, [t.bits for t in s.types], list(bits)), operands)
+            return _lanewise(o, intrinsics.on_one_lane(o), operands)
         if opcode.meaning:
             return intrinsics.on_whole_values(o, *operands)
         return self.environment.intrinsic(inst, operands, o.guard)

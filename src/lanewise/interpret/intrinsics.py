@@ -5,20 +5,25 @@ from __future__ import annotations
 from lanewise.interpret.accesses import compare_exchange
 from lanewise.interpret.operation import Handler, Operation
 from lanewise.interpret.values import Lane, Lanes, joined, regroup
+from lanewise.ir import opcodes as op
 from lanewise.semantics.bits import Bits
+from lanewise.semantics.float_lanes import as_arithmetic
+from lanewise.semantics.lanes import Meaning, Step
 from lanewise.semantics.meanings import SHARED, Vocabulary, evaluate_all
 from lanewise.support.errors import Unsupported
 
+GCN_PREFIXES = ("G_AMDGPU_", "llvm.amdgcn.")
+
 
 def _vocabulary(o: Operation) -> Vocabulary:
-    if o.inst.op.name.startswith(("G_AMDGPU_", "llvm.amdgcn.")):
+    if o.inst.op.name.startswith(GCN_PREFIXES):
         from lanewise.targets.gcn.isa.words import VOCABULARY
 
         return VOCABULARY
     return SHARED
 
 
-def stated(o: Operation, widths: list[int], operands: list[Bits]) -> list[Bits]:
+def _stated(o: Operation, widths: list[int], operands: list[Bits]) -> list[Bits]:
     """The results that the opcode's own `meaning` gives."""
     try:
         results = evaluate_all(o.inst.op.meaning, operands, widths[0], _vocabulary(o))
@@ -27,9 +32,18 @@ def stated(o: Operation, widths: list[int], operands: list[Bits]) -> list[Bits]:
     return [bits.resize(width) for bits, width in zip(results, widths, strict=True)]
 
 
+def on_one_lane(o: Operation) -> Meaning:
+    def meaning(s: Step, *operands: Bits) -> list[Bits]:
+        return _stated(o, [type.bits for type in s.types], list(operands))
+
+    results, _, operands = o.inst.op.shape.partition(":")
+    is_arithmetic = o.inst.op.traits & op.FLOATING and set(operands) == {results[0]}
+    return as_arithmetic(meaning) if is_arithmetic and o.inst.op.name.startswith(GCN_PREFIXES) else meaning
+
+
 def on_whole_values(o: Operation, *operands: Lanes) -> list[Lanes]:
     wholes, types = [joined(operand) for operand in operands], [value.type for value in o.inst.defs]
-    results = stated(o, [type.size for type in types], [whole.bits for whole in wholes])
+    results = _stated(o, [type.size for type in types], [whole.bits for whole in wholes])
     poison = joined(wholes).poison if wholes else Lane(results[0]).poison
     return [regroup([Lane(bits, poison)], type.bits) for bits, type in zip(results, types, strict=True)]
 

@@ -51,7 +51,7 @@ class Operation:
     def on_lane(self, opcode: Opcode, meaning: Meaning, types: list[Type], source: Type, lanes: Lanes) -> Lanes:
         """Apply a lanewise meaning, with this instruction's immediate and flags."""
         step = Step(types, source, self.inst.imm, self.flags, self.environment.choose)
-        step.flushed, step.opens_nans = self.flushed, self.environment.opens_nans
+        step.flushed, step.is_loose = self.flushed, self.environment.is_loose
         results = results_of(meaning, step, [lane.bits for lane in lanes])
         if opcode is op.SELECT:
             step.poison_if(lanes[0].poison | lanes[0].bits.bit(0).select(lanes[1].poison, lanes[2].poison))

@@ -109,6 +109,8 @@ class Verification:
         example = verdict.counterexample
         if example is not None and example.arguments is not None:
             words = ["lanewise", "run", self.job.before.path, function.name]
+            if self.job.target and self.machine is not None:
+                words += ["--target", self.job.target]
             if self.machine is not None and self.machine.options.triple.startswith("riscv"):
                 words += ["--vlen", str(self.job.vlen)]
             example.command = shlex.join([*words, "--", *example.arguments])

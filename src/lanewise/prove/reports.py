@@ -34,13 +34,13 @@ def _memory(read: dict[tuple[int, int], int]) -> dict[str, str]:
 
 def describe(problem: Problem, function: Function, place: str, width: int, wanted: int, found: int) -> Counterexample:
     assert problem.point is not None
-    others = {name: bits for name, bits in problem.inputs.items() if not (name.endswith("poison") and bits.equals(0))}
+    others = problem.inputs.copy()
     inputs: dict[str, str | list[str]] = {}
     parts = [part for parameter in function.signature.parameters for part in parameter.parts]
     for part, names in zip(parts, problem.names, strict=True):
         lanes = [_hex(others.pop(name).number(), part.type.bits, part.format) for name in names]
         inputs[names[0].removesuffix("[0]")] = lanes if part.type.is_vector else lanes[0]
-    inputs |= {name: _hex(bits.number(), bits.width) for name, bits in others.items()}
+    inputs |= {name: _hex(bits.number(), bits.width) for name, bits in others.items() if bits or name[0] == "$"}
     low = trailing_zeros(wanted ^ found)
     for size in (32, 64):
         region = problem.layout.region_at(wanted >> low // size * size & ones(size))

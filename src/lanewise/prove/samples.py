@@ -33,6 +33,8 @@ def _words(random: np.random.Generator, rows: int, width: int) -> Any:
         short = moderate >> format.fraction_bits - 3 << format.fraction_bits - 3
         styles += [np.array(floats, np.uint64)[noise % len(floats)] | sign, moderate, moderate, short, large]
     styles += [np.array(corners, np.uint64)[noise % len(corners)]] * 2
+    if width == 16:  # products that lie halfway between two halves, and next to nothing to add to them
+        styles += [np.where(noise % 3, (0x4C20 | noise & 0x8FC0), noise & 0x8003)] * 5
     mixed, kept = random.integers(0, len(styles), shape), random.integers(0, len(styles), (rows, 1))
     return np.choose(np.where(np.arange(rows)[:, None] % 2, mixed, kept), styles).astype(f"<u{width // 8}")
 

@@ -32,7 +32,7 @@ class World(Environment):
         self.problem = problem
         self.kind = kind
         self.settles_poison = kind == ARBITRARY and not problem.settings.strict
-        self.opens_nans = kind == CHOICE
+        self.is_loose = kind == CHOICE
         self.arguments = [[lane.bits for lane in lanes] for lanes in problem.arguments]
         self.required: dict[str, Bits] = {}
         self.path: list[Term] = []  # what holds because of the branches taken

@@ -12,7 +12,7 @@ from lanewise.ir.types import Type
 from lanewise.semantics import floats, formats
 from lanewise.semantics.bits import FALSE, TRUE, Bits, constant
 from lanewise.semantics.formats import Format
-from lanewise.semantics.lanes import Meaning, Step, non_negative
+from lanewise.semantics.lanes import Meaning, Step, non_negative, results_of
 from lanewise.support.floats import float_bits
 from lanewise.support.hints import Callable, Final, Sequence
 
@@ -50,15 +50,15 @@ def _result(s: Step, value: Bits) -> Bits:
     format = format_of(s.types[0])
     value = _may_flush(s, _keep_promises(s, value, format), format)
     value = _loosen_zero(s, value)
-    return floats.any_nan(value, s.choose(value.width), format) if s.opens_nans else value
+    return floats.any_nan(value, s.choose(value.width), format) if s.is_loose else value
 
 
 def _roughly(s: Step, exact: Bits, operands: Sequence[Bits], is_bounded: Bits = TRUE, floor: float = 0.0) -> Bits:
     """Any value within the error bound of `exact`. docs/verdicts.md states the bound, and where it holds."""
     s.is_approximate = True
-    format, chosen = format_of(s.source), s.choose(exact.width)
-    if chosen.equals(0):
+    if not s.is_loose:
         return exact
+    format, chosen = format_of(s.source), s.choose(exact.width)
 
     def size(value: Bits) -> Bits:
         return floats.absolute(floats.convert(value, formats.DOUBLE, format=format))
@@ -76,6 +76,17 @@ def _roughly(s: Step, exact: Bits, operands: Sequence[Bits], is_bounded: Bits = 
 def _arithmetic(compute: Callable[..., Bits]) -> Meaning:
     """`compute` takes the step, the format and the operands."""
     return lambda s, *operands: _result(s, compute(s, format_of(s.source), *[_operand(s, a) for a in operands]))
+
+
+def as_arithmetic(meaning: Meaning) -> Meaning:
+    """A target's meaning whose first operands and result are floats of one type, with the freedoms of any other."""
+
+    def loosened(s: Step, *operands: Bits) -> list[Bits]:
+        plain = [_operand(s, a) if index == 0 or a.width == s.width else a for index, a in enumerate(operands)]
+        results = results_of(meaning, s, plain)
+        return [_result(s, results[0])] + results[1:]
+
+    return loosened
 
 
 def _exact(operation: Callable[..., Bits]) -> Meaning:

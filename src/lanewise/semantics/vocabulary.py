@@ -149,6 +149,7 @@ FLOAT_WORDS: Final[dict[str, Word]] = {
     "fcopysign": floats.copysign,
     "fcanonicalize": floats.canonical,
     "flush": floats.flush,
+    "flush_single": lambda a: floats.flush(a) if a.width == 32 else a,
     "fminimumnum": lambda a, b: floats.extreme_number(a, b, False),
     "fmaximumnum": lambda a, b: floats.extreme_number(a, b, True),
     "fminnum_ieee": lambda a, b: floats.extreme_ieee(a, b, False),

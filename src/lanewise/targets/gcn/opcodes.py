@@ -32,7 +32,7 @@ def own_opcode(name: str) -> Opcode | None:
 
 FFBH_U32: Final = _own("FFBH_U32", "0:1", LANEWISE, "(select (eq a 0) -1:32 (zext:32 (ctlz a)))")
 FFBL_B32: Final = _own("FFBL_B32", "0:1", LANEWISE, "(select (eq a 0) -1:32 (zext:32 (cttz a)))")
-RCP_IFLAG: Final = _own("RCP_IFLAG", "0:0", _FLOAT, "(rcp a)")
+RCP_IFLAG: Final = _own("RCP_IFLAG", "0:0", _FLOAT, "(flush_single (rcp (flush_single a)))")
 MAD_U64_U32: Final = _own(
     "MAD_U64_U32",
     "01:220",
@@ -51,14 +51,14 @@ ATOMIC_CMPXCHG: Final = _own("ATOMIC_CMPXCHG", "0:12", READS | WRITES)  # pointe
 S_BUFFER_LOAD: Final = _own("S_BUFFER_LOAD", "0:123", READS)  # resource, offset, cache policy
 
 # Floats.
-RCP: Final = _intrinsic("rcp", "0:0", _FLOAT, "(rcp a)")
-RSQ: Final = _intrinsic("rsq", "0:0", _FLOAT, "(rsq a)")
+RCP: Final = _intrinsic("rcp", "0:0", _FLOAT, "(flush_single (rcp (flush_single a)))")
+RSQ: Final = _intrinsic("rsq", "0:0", _FLOAT, "(rsq (flush_single a))")
 RSQ_CLAMP: Final = _intrinsic(
-    "rsq.clamp", "0:0", _FLOAT, "(let r (rsq a) (select (is_infinite r) (sub r 1) r))"
+    "rsq.clamp", "0:0", _FLOAT, "(let r (rsq (flush_single a)) (select (is_infinite r) (sub r 1) r))"
 )  # one below an infinity's bits is the largest finite number
-SQRT: Final = _intrinsic("sqrt", "0:0", _FLOAT, "(approximate_sqrt a)")
-EXP2: Final = _intrinsic("exp2", "0:0", _FLOAT, "(exp2 a)")
-LOG: Final = _intrinsic("log", "0:0", _FLOAT, "(log2 a)")
+SQRT: Final = _intrinsic("sqrt", "0:0", _FLOAT, "(approximate_sqrt (flush_single a))")
+EXP2: Final = _intrinsic("exp2", "0:0", _FLOAT, "(flush_single (exp2 (flush_single a)))")
+LOG: Final = _intrinsic("log", "0:0", _FLOAT, "(log2 (flush_single a))")
 SIN: Final = _intrinsic("sin", "0:0", _FLOAT, "(sin_turns a)")
 COS: Final = _intrinsic("cos", "0:0", _FLOAT, "(cos_turns a)")
 FRACT: Final = _intrinsic(
@@ -87,7 +87,7 @@ DIV_SCALE: Final = _intrinsic(
 DIV_FMAS: Final = _intrinsic("div.fmas", "0:0001", _FLOAT, "(div_fmas a b c d)")
 DIV_FIXUP: Final = _intrinsic("div.fixup", "0:000", _FLOAT, "(div_fixup a b c)")  # quotient, denominator, numerator
 TRIG_PREOP: Final = _intrinsic("trig.preop", "0:01", _FLOAT, "(trig_preop a b)")
-CVT_PKRTZ: Final = _intrinsic("cvt.pkrtz", "0:11", FLOATING)
+CVT_PKRTZ: Final = _intrinsic("cvt.pkrtz", "0:11", FLOATING, "(concat (fconvert.rtz:16 a) (fconvert.rtz:16 b))")
 
 # Integers.
 UBFE: Final = _intrinsic("ubfe", "0:011", LANEWISE, "(ubfx a (shift_amount b a) (shift_amount c a))")
