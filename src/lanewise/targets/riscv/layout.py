@@ -63,7 +63,7 @@ def _order(graph: Graph) -> list[Block]:
 
 
 def _rotate(order: list[Block], graph: Graph) -> list[Block]:
-    """A block that only leads from a loop's test back to its header goes before the header, so no round takes a jump."""
+    """A block that only leads from a loop's test back to its header goes before the header, which saves a jump."""
     fronts: dict[Block, Block] = {}
     for block in order:
         successors, predecessors = graph.successors[block], graph.predecessors[block]

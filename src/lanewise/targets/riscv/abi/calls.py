@@ -12,11 +12,18 @@ from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.signature import Parameter, Part, Signature
 from lanewise.ir.types import S8, Type
 from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, next_power_of_two
 from lanewise.targets.riscv.abi.convention import CONVENTIONS, Assigner, Piece, assign_result, stored_bytes
 from lanewise.targets.riscv.abi.pieces import assemble, cut, extend
 from lanewise.targets.riscv.machine import INCOMING, OUTGOING, STACK_ALIGN, machine_of
 from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, X
+
+# Each asks for a prologue or an epilogue that we do not write.
+_REFUSED_ATTRIBUTES: Final = (
+    "interrupt", "naked", "ssp", "sspreq", "sspstrong", "safestack", "shadowcallstack", "probe-stack", "split-stack",
+    "patchable-function-entry", "hw-shadow-stack", "alignstack",
+)  # fmt: skip
 
 
 class Plan(Signature):
@@ -38,6 +45,9 @@ def plan_of(inst: Inst) -> Plan:
 
 
 def lower_calls(function: Function) -> None:
+    for name in _REFUSED_ATTRIBUTES if function.attributes else ():
+        if name in function.attributes:
+            raise Unsupported(f"the function attribute '{name}'", function.line)
     builder = Builder(function)
     entry = function.blocks[0].first
     assert entry is not None and entry.op is op.ARGUMENTS

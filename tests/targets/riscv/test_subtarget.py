@@ -1,0 +1,71 @@
+"""Features, processors and ABIs: what implies what, and what is refused."""
+
+import pytest
+from riscv_programs import compiled
+
+from lanewise.driver.compilation import Compilation
+from lanewise.support.errors import UsageError
+from lanewise.support.source import Source
+from lanewise.targets.riscv.subtarget import Subtarget, read_isa_string
+from lanewise.targets.target import Options
+
+
+def test_features_imply_and_withdraw_each_other():
+    subtarget = Subtarget(64, "", "+v,+zvfh,+zvl512b")
+    assert (subtarget.flen, subtarget.elen, subtarget.min_vlen, subtarget.abi) == (64, 64, 512, "lp64d")
+    assert subtarget.has("zfhmin") and not subtarget.has("zfh")
+    without = Subtarget(32, "sifive-x280", "-d")
+    assert (without.has("v"), without.has("zve64f"), without.abi) == (False, True, "ilp32f")
+
+
+def test_an_isa_string_survives_the_trip_through_features():
+    xlen, features = read_isa_string("rv32gc_zfh")
+    assert Subtarget(xlen, "", features).isa_string() == (
+        "rv32i2p1_m2p0_a2p1_f2p2_d2p2_c2p0_zicsr2p0_zmmul1p0_zaamo1p0_zalrsc1p0_zfh1p0_zfhmin1p0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("cpu", "features", "abi", "message"),
+    [
+        ("sifive-x28", "", "", "did you mean 'sifive-x280'"),
+        ("", "+zvfhmn", "", "did you mean 'zvfhmin'"),
+        ("", "+zfinx", "", "'zfinx' is not supported"),
+        ("", "+reserve-x9", "", "'reserve-x9' is not supported"),
+        ("", "+d", "lp64e", "'lp64e' is not supported"),
+        ("", "+d", "ilp32d", "'ilp32d' is not supported on riscv64"),
+        ("", "+f", "lp64d", "needs the feature \\+d"),
+    ],
+)
+def test_refusals(cpu, features, abi, message):
+    with pytest.raises(UsageError, match=message):
+        Subtarget(64, cpu, features, abi)
+
+
+def test_attributes_choose_for_one_function():
+    text = """
+    define i64 @known() vscale_range(4,4) { %v = call i64 @llvm.vscale() ret i64 %v }
+    define i64 @native(i64 %a) "target-features"="+m" { %b = mul i64 %a, %a ret i64 %b }
+    define i64 @library(i64 %a) { %b = mul i64 %a, %a ret i64 %b }
+    """
+    listing = compiled(text, "rv64iv").output("asm").decode()
+    assert "li\ta0, 4" in listing and listing.count("\tmul\t") == listing.count("__muldi3") == 1
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        ('define void @f() "target-features"="+e" { ret void }', "feature 'e'"),
+        ("define ghccc void @f() { ret void }", "calling convention 'ghccc'"),
+        ("define void @f(ptr nest %p) { ret void }", "attribute 'nest'"),
+        ('define void @f() "interrupt"="machine" { ret void }', "attribute 'interrupt'"),
+        ("define void @f() sspreq { ret void }", "attribute 'sspreq'"),
+        ("define void @f(ptr %p) { %a = atomicrmw add ptr %p, i128 1 seq_cst ret void }", "G_ATOMICRMW"),
+        ("define void @f() { %a = alloca [3000000000 x i8] store volatile i8 0, ptr %a ret void }", "stack frame"),
+    ],
+)
+def test_a_refusal_costs_one_function(function, message):
+    compilation = Compilation(Source(function + "\ndefine void @g() { ret void }"), Options("riscv64", "rv64gcv"))
+    compilation.run()
+    assert [message in error.message for error in compilation.errors] == [True]
+    assert b"\ng:" in compilation.output("asm")
