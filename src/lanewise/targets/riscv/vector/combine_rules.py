@@ -52,16 +52,8 @@ def fit_result(sign: str) -> Condition:
     return lambda m: is_element(m, m.type.bits) and all(fits(m[name], m.type.bits, sign) for name in "xy")
 
 
-def fit_part(signs: str, parts: int = 2) -> Condition:
-    """Whether `x` and `y` fit in that fraction of their width, and are not both uniform."""
-
-    def test(m: Match) -> bool:
-        bits = m["x"].type.bits // parts
-        if bits not in ELEMENTS or (is_uniform(m["x"]) and is_uniform(m["y"])):
-            return False
-        return fits(m["x"], bits, signs[0]) and fits(m["y"], bits, signs[1])
-
-    return test
+def fit_half(sign: str) -> Condition:
+    return lambda m: m.type.bits // 2 in ELEMENTS and all(fits(m[name], m.type.bits // 2, sign) for name in "xy")
 
 
 # Averages, differences and saturating truncations.
@@ -73,8 +65,8 @@ for sign, stem, shifts in (("u", "vaaddu", ("lshr",)), ("s", "vaadd", ("lshr", "
                 name, f"(trunc ({shift} {total} 1))", f"({stem}_{kind} (trunc:root x) (trunc:root y))", fit_result(sign)
             )
     narrow = f"(zext:x (abd{sign} (trunc:narrow x) (trunc:narrow y)))"
-    before(f"abd{sign}-of-extensions", "(abs (sub! x y))", narrow, fit_part(sign * 2))
-    before(f"abd{sign}-narrower", f"(abd{sign} x y)", narrow, fit_part(sign * 2))
+    before(f"abd{sign}-of-extensions", "(abs (sub! x y))", narrow, fit_half(sign))
+    before(f"abd{sign}-narrower", f"(abd{sign} x y)", narrow, fit_half(sign))
 
 
 def clips(low: str) -> Condition:
@@ -166,8 +158,16 @@ def goes(value: Value) -> bool:
     )
 
 
-def widens(signs: str, parts: int = 2) -> Condition:
-    return lambda m: fit_part(signs, parts)(m) and goes(m["x"]) and goes(m["y"])
+def widens(sign: str, parts: int = 2) -> Condition:
+    """Whether `x`, and `y` with that sign, fit in that fraction of the result's width."""
+
+    def test(m: Match) -> bool:
+        bits, source = m.type.bits // parts, m["x"]
+        if bits not in ELEMENTS or source.type.bits not in ELEMENTS or (is_uniform(source) and is_uniform(m["y"])):
+            return False
+        return source.type.bits <= bits and fits(m["y"], bits, sign) and all(map(goes, m.root.args))
+
+    return test
 
 
 def widens_second(m: Match) -> bool:
@@ -175,22 +175,23 @@ def widens_second(m: Match) -> bool:
     return 2 * source.type.bits == m.type.bits and source.type.bits in ELEMENTS and not is_uniform(m["x"])
 
 
-X, Y = "(trunc:narrow x)", "(trunc:narrow y)"
+Y = "(trunc:narrow y)"
 for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
-    for head, name in (("add", "add"), ("or.disjoint", "add"), ("sub", "sub"), ("mul", "mul")):
-        label, outer = f"vw{name}{u}" + ("-of-or" if head != name else ""), "sext" if name == "sub" else extension
-        after(f"{label}-early", f"({head} x y)", f"({outer}:x ({name} {X} {Y}))", widens(sign * 2, 4))
-        after(label, f"({head} x y)", f"(vw{name}{u}:x {X} {Y})", widens(sign * 2))
-after("vwmulsu", "(mul x y)", f"(vwmulsu:x {X} {Y})", widens("su"))
-
-
-for u, extension in (("u", "zext"), ("", "sext")):
-    after(
-        f"vwadd{u}-doubling",
-        f"(shl ({extension}! x) 1)",
-        f"(vwadd{u}:root x x)",
-        lambda m: 2 * m["x"].type.bits == m.type.bits,
-    )
+    wide, narrow = f"({extension} x)", f"(trunc:narrow ({extension}:y x))"
+    for label, name, pattern, operands in (
+        (f"vwadd{u}", "add", f"(add {wide} y)", f"{narrow} {Y}"),
+        (f"vwadd{u}-of-or", "add", f"(or.disjoint {wide} y)", f"{narrow} {Y}"),
+        (f"vwmul{u}", "mul", f"(mul {wide} y)", f"{narrow} {Y}"),
+        (f"vwsub{u}", "sub", f"(sub {wide} y)", f"{narrow} {Y}"),
+        (f"vwsub{u}-from", "sub", f"(sub y {wide})", f"{Y} {narrow}"),
+    ):
+        outer = "sext" if name == "sub" else extension
+        after(f"{label}-early", pattern, f"({outer}:y ({name} {operands}))", widens(sign, 4))
+        after(label, pattern, f"(vw{name}{u}:y {operands})", widens(sign))
+    is_doubled = f"(shl ({extension}! x) 1)"
+    after(f"vwadd{u}-doubling", is_doubled, f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
+after("vwmulsu", "(mul (sext x) y)", f"(vwmulsu:y (trunc:narrow (sext:y x)) {Y})", widens("u"))
+after("vwmulsu-swapped", "(mul (zext x) y)", f"(vwmulsu:y {Y} (trunc:narrow (zext:y x)))", widens("s"))
 for name in ("vwmul", "vwmulu", "vwmulsu"):
     after(f"{name}-accumulated", f"(add ({name}! x y) z)", f"({name.replace('mul', 'macc')} x y z)")
 after("vmacc", "(add (mul! x y) z)", "(vmacc x y z)", lambda m: not is_uniform(m["z"]))

@@ -52,6 +52,11 @@ class Form:
         self.frm = -1  # the rounding modes that it needs, if any
         self.vxrm = -1
 
+    def __repr__(self) -> str:
+        policies = (" tu" if self.keeps_tail else "") + (" mu" if self.keeps_inactive else "")
+        modes = (f" frm:{self.frm}" if self.frm >= 0 else "") + (f" vxrm:{self.vxrm}" if self.vxrm >= 0 else "")
+        return self.shape.text + policies + modes
+
 
 def form_of(inst: Inst) -> Form | None:
     info = inst.info

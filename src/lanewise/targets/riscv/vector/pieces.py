@@ -10,9 +10,10 @@ from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.types import S32, Type, scalar
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import split_lanes
+from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.shapes import element_bits
+from lanewise.targets.riscv.vector.shapes import element_bits, is_too_long
 
 
 def subtarget_of(b: Legalizer) -> Subtarget:
@@ -137,7 +138,9 @@ class Scratch:
     def __init__(self, b: Legalizer, type: Type) -> None:
         self.b = b
         self.lane_bytes = type.bits // 8
-        slot = StackSlot(type.lanes * self.lane_bytes, min(self.lane_bytes, 16), type.is_scalable)
+        self.padded = type.with_lanes(next_power_of_two(type.lanes)) if type.is_scalable else type
+        self.is_padded = self.padded is not type and not is_too_long(type, subtarget_of(b))
+        slot = StackSlot(self.padded.lanes * self.lane_bytes, min(self.lane_bytes, 16), type.is_scalable)
         b.function.slots.append(slot)
         self.start = b.value(op.FRAME_INDEX, subtarget_of(b).pointer, [], 0, slot)
 
@@ -148,9 +151,13 @@ class Scratch:
         return Memory(type, min(self.lane_bytes, 16))
 
     def store(self, value: Value, lane: Value | int = 0) -> None:
+        if self.is_padded and lane == 0 and value.type.is_scalable:  # whole registers need no length
+            value = view(self.b, value, self.padded)
         self.b.store(value, self.at(lane), self.memory(value.type))
 
     def load(self, type: Type, lane: Value | int = 0) -> Value:
+        if self.is_padded and lane == 0 and type.is_scalable:
+            return view(self.b, self.b.load(self.padded, self.start, self.memory(self.padded)), type)
         return self.b.load(type, self.at(lane), self.memory(type))
 
 
