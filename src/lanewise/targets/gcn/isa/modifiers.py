@@ -18,6 +18,12 @@ PRESERVE: Final = 2
 
 OP_SEL_RESULT: Final = 8  # in op_sel of gfx9's 16-bit VOP3 instructions: write the high half
 
+_FIELDS: Final = [
+    "neg", "abs", "clamp", "omod", "neg_hi", "op_sel", "op_sel_hi", "sdwa", "dst_sel", "dst_unused", "src0_sel",
+    "src1_sel", "sext", "dpp_ctrl", "row_mask", "bank_mask", "bound_ctrl", "offset", "offset1", "offen", "idxen",
+    "addr64", "glc", "slc", "symbol", "relocation",
+]  # fmt: skip
+
 
 class Modifiers:
     """Fields are named as in assembly. In a mask, bit n concerns operand n. Change only one that is not shared."""
@@ -54,6 +60,11 @@ class Modifiers:
 
         self.symbol = ""  # the last immediate operand is then an addend to it
         self.relocation = ""  # "rel32@lo", "rel32@hi", "gotpcrel32@lo", "gotpcrel32@hi", "abs32@lo", "abs32@hi"
+
+    def __repr__(self) -> str:
+        """The fields that are set, for dumps."""
+        words = [f"{name}:{getattr(self, name)}" for name in _FIELDS if getattr(self, name) != getattr(DEFAULTS, name)]
+        return " ".join(words).replace(":True", "")
 
     def copy(self) -> Modifiers:
         made = Modifiers(neg=self.neg, abs=self.abs, offset=self.offset, memory=self.memory)
