@@ -28,6 +28,7 @@ FLOAT_OPERATIONS = {
     "cancelling fma": lambda f, a, b, c: floats.fma(a, b, floats.neg(floats.mul(a, b, format=f)), format=f),
     "ldexp": lambda f, a, b, c: floats.ldexp(a, b.trunc(f.exponent_bits + 1), f),
     "rsq": lambda f, a, b, c: floats.approximate("rsq", [a], f),
+    **{name: lambda f, a, b, c, name=name: floats.approximate(name, [a], f) for name in ("rcp", "sqrt")},
     "any_nan": lambda f, a, b, c: floats.any_nan(a, b, f),
     **{f"round {m}": lambda f, a, b, c, m=m: floats.round_to_integral(a, m, f) for m in range(5)},
     **{f"compare {p}": lambda f, a, b, c, p=p: floats.compare(p, a, b, f) for p in (1, 5, 8)},

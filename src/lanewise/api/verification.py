@@ -15,7 +15,7 @@ from lanewise.support.integers import is_power_of_two
 def verify(
     ir: object, after: object = None, *, target: str | None = None, vlen: int = 128, timeout: float = Job.seconds
 ) -> list[Verdict]:
-    """A verdict for each function. `after` is MIR or an object, as text, bytes or a path; without it, `ir` is compiled."""
+    """A verdict for each function. `after` is MIR or an object: text, bytes or a path. Else `ir` is compiled."""
     if not is_power_of_two(vlen) or not 64 <= vlen <= 65536 or not 0 <= timeout <= 86400:
         raise UsageError("vlen is a power of two from 64 to 65536, and timeout is 0 to 86400 seconds")
     path = Job.after_path

@@ -174,13 +174,18 @@ def launch(
     max_steps: int | None = None,
 ) -> None:
     """Run a kernel for every work-item. Those of a group keep in step, so barriers have nothing to wait for."""
-    function, run = _function(module, name), Run(module, 1, max_steps)
+    launch_in(Run(module, 1, max_steps), _function(module, name), groups, group_size, args)
+
+
+def launch_in(
+    run: Run, function: Function, groups: Sequence[int], group_size: Sequence[int], args: Sequence[Any]
+) -> None:
     counts, size = [*groups, 1, 1][:3], [*group_size, 1, 1][:3]
     if min(counts + size) < 1 or math.prod(size) > 1024 or math.prod(counts + size) > MAX_WORK_ITEMS:
         raise UsageError(f"a launch has 1 to {MAX_WORK_ITEMS} work-items, in groups of up to 1024")
     resolved, items = run.resolved(function, args), math.prod(size)
     _describe_launch(run, function, resolved, counts, size)
-    step = items if _works_in_groups(module) else ITEMS_AT_ONCE
+    step = items if _works_in_groups(run.module) else ITEMS_AT_ONCE
     total = items * math.prod(counts)
     for first in range(0, total, step):
         numbers = np.arange(first, min(first + step, total))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from lanewise.semantics import formats
-from lanewise.semantics.elementary import FUNCTIONS
 from lanewise.semantics.formats import BFLOAT, DOUBLE, HALF, NEAREST_EVEN, SINGLE, Format
 
 Array = Any
@@ -16,6 +15,10 @@ _FLOAT = {HALF: np.float16, SINGLE: np.float32, DOUBLE: np.float64}
 _UNSIGNED = {16: np.uint16, 32: np.uint32, 64: np.uint64}
 _ARITHMETIC: dict[str, Callable[..., Array]] = {
     "fadd": np.add, "fmul": np.multiply, "fdiv": np.divide, "fsqrt": np.sqrt, "frem": np.fmod,
+}  # fmt: skip
+_APPROXIMATE: dict[str, Callable[..., Array]] = {
+    "rcp": np.reciprocal, "rsq": lambda x: 1 / np.sqrt(x), "sqrt": np.sqrt, "exp": np.exp, "exp2": np.exp2,
+    "log": np.log, "log2": np.log2, "log10": np.log10, "sin": np.sin, "cos": np.cos, "pow": np.power,
 }  # fmt: skip
 _TO_INTEGRAL: dict[int, Callable[[Array], Array]] = {
     NEAREST_EVEN: np.rint,
@@ -119,6 +122,9 @@ def _on_floats(name: str, width: int, parameter: Any, values: list[Array]) -> Ar
     if name == "fto_int":
         return _to_integer(_TO_INTEGRAL[mode](x), width, detail)
     if name == "fnan":
-        return np.where(np.isnan(x) & np.isnan(values[1]), values[1], x).view(_UNSIGNED[width])
+        chosen: Array = np.where(np.isnan(x) & np.isnan(values[1]), values[1], x)
+        return chosen.view(_UNSIGNED[width])
     wide = [value.astype(np.float64) for value in values]
-    return _bits(_sum_to_odd(wide[0] * wide[1], wide[2]) if name == "fma" else FUNCTIONS[detail](*wide), format)
+    if name == "fma":
+        return _bits(_sum_to_odd(wide[0] * wide[1], wide[2]), format)
+    return _bits(_APPROXIMATE[detail](*wide), format) if detail in _APPROXIMATE else None

@@ -64,17 +64,13 @@ def _buffer_load(o: Operation, resource: Lanes, offset: Lanes, *policy: Lanes) -
     return [regroup([Lane(data.trunc(o.count * o.width))], o.width)]
 
 
-_POINTERS = ("dispatch.ptr", "queue.ptr", "implicitarg.ptr", "kernarg.segment.ptr", "dispatch.id")
+_INPUTS = [f"{kind}.id.{axis}" for kind in ("workitem", "workgroup") for axis in "xyz"]
+_INPUTS += ["dispatch.ptr", "queue.ptr", "implicitarg.ptr", "kernarg.segment.ptr", "dispatch.id"]
 
 TARGET_HANDLERS: dict[str, Handler] = {
-    **{
-        f"llvm.amdgcn.{kind}.id.{axis}": _input(f"{kind}_{axis}")
-        for kind in ("workitem", "workgroup")
-        for axis in "xyz"
-    },
-    **{f"llvm.amdgcn.{name}": _input(name.replace(".", "_")) for name in _POINTERS},
-    **{f"llvm.amdgcn.{name}": lambda o, *operands: [] for name in ("wave.barrier", "s.sleep", "s.waitcnt")},
     "llvm.amdgcn.s.buffer.load": _buffer_load,
     "G_AMDGPU_S_BUFFER_LOAD": _buffer_load,
     "G_AMDGPU_ATOMIC_CMPXCHG": lambda o, pointer, pair: compare_exchange(o, pointer, pair[1:], pair[:1]),
 }
+TARGET_HANDLERS |= {f"llvm.amdgcn.{name}": _input(name.replace(".id.", ".").replace(".", "_")) for name in _INPUTS}
+TARGET_HANDLERS |= {f"llvm.amdgcn.{name}": lambda o, *operands: [] for name in ("wave.barrier", "s.sleep", "s.waitcnt")}

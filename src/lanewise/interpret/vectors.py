@@ -78,6 +78,10 @@ def _compress(o: Operation, vector: Lanes, mask: Lanes, rest: Lanes) -> Lanes:
     return [lane.poisoned_if(spoilt) for lane in result]
 
 
+def _deinterleave(o: Operation, vector: Lanes) -> list[Lanes]:
+    return [vector[first :: len(o.inst.defs)] for first in range(len(o.inst.defs))]
+
+
 def _limit(o: Operation, vector: Lanes, mask: Lanes, length: Lanes) -> Lanes:
     return [lane.poisoned_if(on.poison | ~on.bits) for lane, on in zip(vector, o.active(mask, length), strict=True)]
 
@@ -172,8 +176,6 @@ _ONE_RESULT: dict[Opcode, Callable[..., Lanes]] = {
 }
 _REGROUPING = (op.COPY, op.BITCAST, op.MERGE_VALUES, op.UNMERGE_VALUES, op.BUILD_VECTOR, op.CONCAT_VECTORS)
 
-VECTOR_HANDLERS: dict[Opcode, Handler] = {
-    **{opcode: _single(meaning) for opcode, meaning in _ONE_RESULT.items()},
-    **dict.fromkeys(_REGROUPING, _regrouped),
-    op.DEINTERLEAVE: lambda o, vector: [vector[first :: len(o.inst.defs)] for first in range(len(o.inst.defs))],
-}
+VECTOR_HANDLERS: dict[Opcode, Handler] = {opcode: _single(meaning) for opcode, meaning in _ONE_RESULT.items()}
+VECTOR_HANDLERS |= dict.fromkeys(_REGROUPING, _regrouped)
+VECTOR_HANDLERS[op.DEINTERLEAVE] = _deinterleave

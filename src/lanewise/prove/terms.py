@@ -1,6 +1,6 @@
 """Terms: the domain in which proofs are made. Equal terms are one object, and `normal` rewrites each as it is made.
 
-Besides the primitives there are `const`, `var`, `not`, `byte` (of the memory at the start, at an address), `fill` (copies
+Besides the primitives there are `const`, `var`, `not`, `byte` (of the initial memory, at an address), `fill` (copies
 of one bit) and `sum` (its parameter holds a factor for each operand, and a constant).
 """
 

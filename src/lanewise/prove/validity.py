@@ -98,7 +98,7 @@ class Prover:
         return t.either(t.negated(t.every(related)), goal)
 
     def _generalized(self, goal: Term) -> tuple[Term, list[Term]]:
-        """With a numbered variable for each byte of memory and each slice, so that lanes which are alike are one goal."""
+        """With a numbered variable for each byte of memory and each slice, so that lanes alike are one goal."""
         t, leaves = self.terms, _leaves(goal)
         spans: dict[Term, list[tuple[int, int]]] = {}
         for leaf in leaves:

@@ -1,4 +1,4 @@
-"""Values for the first function's choices that make it do what the second does. Any witness is sound; a good one proves."""
+"""Values for the first function's choices that make it do what the second does. Any is sound; a good one proves."""
 
 from __future__ import annotations
 
@@ -87,10 +87,10 @@ def alternatives(t: Terms, first: Witness, free: list[Term], group: Sequence[Obl
 
 
 def _copies(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
-    """Where both functions compute on undef, the first's operands are the second's, in the order that they were made."""
+    """Where both functions compute on undef, the first's operands are the second's, in order of making."""
     made: Witness = {}
     for obligation in group:
-        payloads = {term.args[1] for side in obligation[1:] for term in walk([side]) if term.op == "fnan"}  # type: ignore[list-item]
+        payloads = {term.args[1] for side in obligation[1:] for term in walk([side]) if term.op == "fnan"}
         ours = [
             choice for choice in variables([obligation.wanted], CHOICE) if choice in free and choice not in payloads
         ]

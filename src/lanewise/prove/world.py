@@ -23,7 +23,7 @@ MOST_DECISIONS = 12  # on one path through machine code
 
 
 class World(Environment):
-    """`kind` is CHOICE for the first function and ARBITRARY for the second. `trail` says how to take its first branches."""
+    """`kind` is CHOICE for the first function and ARBITRARY for the second. `trail` steers its first branches."""
 
     memory: TermMemory
 

@@ -70,7 +70,7 @@ def round_to_integral(a: Bits, mode: int = NEAREST_EVEN, format: Format | None =
 
 
 def approximate(function: str, operands: list[Bits], format: Format | None = None) -> Bits:
-    """One of `elementary.FUNCTIONS`. A run gives the nearest float or its neighbour; a proof knows nothing of it."""
+    """One of `elementary`'s. A run gives the nearest float or its neighbour; a proof knows nothing of it."""
     return _arithmetic("fapproximate", operands, NEAREST_EVEN, format, function)
 
 

@@ -143,14 +143,9 @@ def _arithmetic(name: str, numbers: list[Number], mode: int, spare: int) -> Numb
 
 
 def _approximate(function: str, format: Format, numbers: list[Number]) -> int:
-    """Through NumPy, so that one number and an array of them get the same answer."""
-    import numpy as np
+    from lanewise.semantics.elementary import approximate
 
-    from lanewise.semantics.elementary import FUNCTIONS
-
-    with np.errstate(all="ignore"):
-        arguments = [np.array([float_value(encode(DOUBLE, number, NEAREST_EVEN), 64)]) for number in numbers]
-        result = float(FUNCTIONS[function](*arguments)[0])
+    result = approximate(function, [float_value(encode(DOUBLE, number, NEAREST_EVEN), 64) for number in numbers])
     return encode(format, decode(DOUBLE, float_bits(result, 64)), NEAREST_EVEN)
 
 
