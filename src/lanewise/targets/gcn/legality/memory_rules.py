@@ -60,6 +60,13 @@ def _widen_address(b: Legalizer, inst: Inst) -> list[Value] | None:
     return b.again(inst, [value.type for value in inst.defs], [*inst.args[:-1], address])
 
 
+def _access_plainly(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """No other work-item can see private memory."""
+    memory = inst.memory().part(inst.memory().type)
+    memory.ordering = memory.scope = ""
+    return b.emit(inst.op, [value.type for value in inst.defs], inst.args.copy(), info=memory)
+
+
 def _load_more(b: Legalizer, inst: Inst) -> list[Value] | None:
     """What lies within the alignment can be read too."""
     type, memory, address = inst.defs[0].type, inst.memory(), inst.args[0]
@@ -96,6 +103,7 @@ def _access(lines: Lines, gpu: Subtarget) -> None:
 
     lines.unsupported(lambda query: query.types[1].bits > 64 or query.type.is_scalable)
     lines.custom(_widen_address, lambda query: _space(query) == CONSTANT_32)
+    lines.custom(_access_plainly, lambda query: _space(query) == PRIVATE and bool(query.memory().ordering))
     lines.legal(
         lambda q: fits(q) and (_is_movable(q.type) if _is_whole(q) else q.type is S32 and not q.memory().type.is_vector)
     )
@@ -108,7 +116,6 @@ def _access(lines: Lines, gpu: Subtarget) -> None:
 
 
 def _update_privately(b: Legalizer, inst: Inst) -> list[Value] | None:
-    """No other work-item can see it."""
     from lanewise.legalize.memory import updated
 
     type = inst.defs[0].type
