@@ -52,6 +52,7 @@ class Machine:
         self.callee_vgprs = 0
         self.sgprs = 0
         self.vgprs = 0
+        self.scalar_pressure = 0  # the most SGPRs that the scheduler saw live
         self.lane_vgprs: list[int] = []  # their lanes hold SGPRs
         self.sgpr_spills = 0
         self.vgpr_spills = 0

@@ -12,12 +12,13 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, trailing_zeros
 from lanewise.targets.gcn.abi.addresses import reserve
-from lanewise.targets.gcn.abi.inputs import PACKED_IDS, kernel_input_registers
+from lanewise.targets.gcn.abi.inputs import kernel_input_registers
 from lanewise.targets.gcn.finish.writer import Writer
 from lanewise.targets.gcn.isa.operands import SGPR, VGPR, is_sgpr, is_vgpr
 from lanewise.targets.gcn.machine import Machine, machine_of, numbers
 from lanewise.targets.gcn.registers import (
     CALLEE_SAVED_SGPRS,
+    CALLEE_SAVED_VGPRS,
     FUNCTION_VGPRS,
     LARGEST_OFFSET,
     RESOURCE_BITS,
@@ -32,8 +33,8 @@ from lanewise.targets.gcn.registers import (
 )
 from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
-SPILL_LANE_VGPRS: Final = 2  # kept back from the allocator
 FEWEST_REGISTERS: Final = 24  # whatever an attribute asks for
+FEWEST_WITH_CALLS: Final = 48  # those for arguments, and some that a callee saves
 _BUGGY_SGPR_COUNT: Final = 90  # some gfx8 chips must be given exactly 96, of which the last six are special
 
 
@@ -43,14 +44,27 @@ def vgpr_limit(function: Function) -> int:
     for waves in numbers(function, "amdgpu-waves-per-eu")[:1]:
         limit = min(limit, VGPR.count // max(waves, 1) & ~3)
     limit = min([limit, *[count for count in numbers(function, "amdgpu-num-vgpr") if count]])
-    return max(limit, FEWEST_REGISTERS if machine.is_kernel and not machine.calls else PACKED_IDS + 5)
+    return max(limit, _fewest(machine))
 
 
 def sgpr_limit(function: Function) -> int:
     machine = machine_of(function)
     limit = _BUGGY_SGPR_COUNT if machine.subtarget.has_sgpr_init_bug else SGPR_COUNT
     limit = min([limit, *[count - 6 for count in numbers(function, "amdgpu-num-sgpr") if count]])
-    return max(limit, FEWEST_REGISTERS if machine.is_kernel and not machine.calls else 48)
+    return max(limit, _fewest(machine))
+
+
+def _fewest(machine: Machine) -> int:
+    return FEWEST_REGISTERS if machine.is_kernel and not machine.calls else FEWEST_WITH_CALLS
+
+
+def _available_vgprs(function: Function) -> int:
+    """The highest that calls leave alone are kept back, in case SGPRs must be spilled to their lanes."""
+    machine, available = machine_of(function), ones(vgpr_limit(function))
+    for _ in range(max(machine.scalar_pressure // WAVE_SIZE + 1, 2)):
+        candidates = available & CALLEE_SAVED_VGPRS if machine.calls else available
+        available &= ~(1 << candidates.bit_length() >> 1)
+    return available
 
 
 def _fix_entry(function: Function) -> None:
@@ -70,7 +84,7 @@ def allocate_vgprs(function: Function, check: bool) -> None:
     if machine.is_kernel:
         machine.needs.update({name: None for name, value in machine.inputs.items() if value.uses})
     _fix_entry(function)
-    machine.vgprs |= allocate(function, VGPR, ones(vgpr_limit(function) - SPILL_LANE_VGPRS), None, check)
+    machine.vgprs |= allocate(function, VGPR, _available_vgprs(function), None, check)
     slots = [slot for slot in function.slots if slot.bank == VGPR.name]
     for slot in slots:
         slot.offset = reserve(machine, 4 * slot.size, 4)

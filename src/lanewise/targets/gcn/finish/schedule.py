@@ -38,6 +38,7 @@ def schedule(function: Function) -> None:
     orders = [_frugal_order(blocks[position], position, vectors, scalars) for position in positions]
     needed = max([max(pressure) for _, pressure in orders] + vectors.live_out) + SLACK
     machine = machine_of(function)
+    machine.scalar_pressure = max(scalars.most, *scalars.live_out)
     waves = min(VGPR.count // align_up(needed, 4), MOST_WAVES)
     budget = min(VGPR.count // max(waves, 1) & ~3, vgpr_limit(function)) - SLACK
     for position, (order, pressure) in zip(positions, orders, strict=True):
@@ -80,7 +81,7 @@ def _frugal_order(block: Block, position: int, vectors: Pressure, scalars: Press
     units = units_of(block.insts())
     runs = [unit.insts for unit in units]
     given = vectors.after_each(runs, position)
-    if max(given) + SLACK <= FREE_VGPRS and max(scalars.after_each(runs, position)) <= FREE_SGPRS:
+    if max(scalars.after_each(runs, position)) <= FREE_SGPRS and max(given) + SLACK <= FREE_VGPRS:
         return units, given
     lazy = on_demand(units)
     lower = vectors.after_each([unit.insts for unit in lazy], position)
