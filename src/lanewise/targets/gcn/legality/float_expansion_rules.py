@@ -5,9 +5,8 @@ The context is the subtarget. The `imm` of a division or a root is the error all
 
 from __future__ import annotations
 
-from lanewise.analysis.known_bits import active_bits, is_non_negative, never_nan, sign_bits
+from lanewise.analysis.known_bits import active_bits, is_non_negative, sign_bits
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Value
 from lanewise.ir.flags import AFN, ARCP, NNAN
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
@@ -299,15 +298,13 @@ rule(
 
 
 # In IEEE mode the instructions give a NaN for a signaling one, so operands are made quiet.
-def is_quiet(value: Value) -> bool:
-    inst = value.inst
-    if never_nan(value) or inst is None:
-        return inst is not None
-    return bool(inst.op.traits & op.FLOATING) and inst.op not in (op.FNEG, op.FABS, op.FCOPYSIGN)
-
-
 def are_quiet(names: str) -> Condition:
-    return lambda m: bool(m.root.flags & NNAN) or all(is_quiet(m[name]) for name in names)
+    def test(m: Match) -> bool:
+        from lanewise.targets.gcn.select.canonical import is_quiet
+
+        return bool(m.root.flags & NNAN) or all(is_quiet(m[name], m.context) for name in names)
+
+    return test
 
 
 for name in ("fmin", "fmax"):
@@ -315,7 +312,7 @@ for name in ("fmin", "fmax"):
     rule(f"gcn-{name}imum", f"({name}imum x y)", f"(select (fcmp.ord x y) ({name}num_ieee x y) nan)")
     for pattern in (f"({name}num x y)", f"({name}imumnum x y)"):
         label, native = pattern[1:-5], f"{name}num_ieee.*"
-        rule(f"gcn-{label}-of-quiet", pattern, f"({native} x y)", lambda m: not m.context.ieee or are_quiet("xy")(m))
+        rule(f"gcn-{label}-of-quiet", pattern, f"({native} x y)", are_quiet("xy"))
         rule(f"gcn-{label}-of-one-quiet", pattern, f"({native} x (fcanonicalize y))", are_quiet("x"))
         rule(f"gcn-{label}", pattern, f"({native} (fcanonicalize x) (fcanonicalize y))")
 
