@@ -7,6 +7,7 @@ which finding a byte needs no reasoning.
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import permutations
 from typing import NamedTuple
 
 from lanewise.prove.normal import Terms, linear
@@ -49,10 +50,11 @@ class Layout:
         self.initial = initial
         self.regions: list[Region] = []
         self.end = FIRST_ADDRESS
-        self.unaliased: set[Term] = set()  # `noalias` arguments
+        self.pointers: set[Term] = set()  # the arguments that are
+        self.unaliased: set[Term] = set()  # those of them that are `noalias`
         self.unwritten: set[Base] = set()  # what the first function reads as constant memory
         self.constant_reads: set[tuple[Base, int]] = set()
-        self._owners: dict[Term | None, frozenset[Term]] = {None: frozenset()}
+        self._known_origins: dict[Term | None, frozenset[Term]] = {None: frozenset()}
 
     def add(
         self, size: int, is_private: bool, data: bytes | None = None, choose: Callable[[int], Bits] | None = None
@@ -81,13 +83,19 @@ class Layout:
             return one.region is other.region
         if any(base.region is not None and base.region.is_private for base in (one, other)):
             return False
-        return one == other or not ({one, other} & self.unwritten or self._owner(one.term) != self._owner(other.term))
+        if one == other or {one, other} & self.unwritten:
+            return one == other
+        origins = [self._origins(base.term) for base in (one, other)] if self.unaliased else []
+        return not any(a and a <= self.unaliased and not a & b for a, b in permutations(origins, 2))
 
-    def _owner(self, term: Term | None) -> frozenset[Term]:
-        if term not in self._owners:
+    def _origins(self, term: Term | None) -> frozenset[Term]:
+        """The pointer arguments that an address is computed from. Unless it is one plus an offset, also itself."""
+        if term not in self._known_origins:
             assert term is not None
-            self._owners[term] = frozenset(self.unaliased.intersection(walk([term], lambda inner: inner.op == "byte")))
-        return self._owners[term]
+            parts = walk([term], lambda inner: inner.op == "byte")
+            is_plain = term in self.pointers or (term.op == "sum" and not self.pointers.isdisjoint(term.args))
+            self._known_origins[term] = frozenset(self.pointers.intersection(parts) | (set() if is_plain else {term}))
+        return self._known_origins[term]
 
 
 class Run(NamedTuple):

@@ -39,6 +39,7 @@ class Problem:
         self.terms = Terms()
         self.prover = Prover(self.terms, settings.seconds)
         self.layout = Layout(self.terms, self._initial)
+        self.prover.samples.pointers = self.layout.pointers
         self.inputs: dict[str, Bits] = {}
         self.facts: list[Term] = []
         self.symbols: dict[str, int] = {}
@@ -112,6 +113,6 @@ class Problem:
         if part.type.is_pointer:
             self.assume((bits & parameter.attributes.get("align", 1) - 1).eq(0), self.facts)
             if self.point is None:
-                self.prover.samples.pointers.add(self.terms.of(bits))
+                self.layout.pointers.add(self.terms.of(bits))
         may_be_poison = self.settings.strict and "noundef" not in parameter.attributes
         return Lane(bits, self.input(f"{name} is poison", 1) if may_be_poison else FALSE)

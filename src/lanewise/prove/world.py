@@ -10,7 +10,7 @@ from lanewise.interpret.environment import Environment
 from lanewise.interpret.library import call_library
 from lanewise.ir.module import Module
 from lanewise.ir.types import Type
-from lanewise.prove.memory import OWN_SPACES, Base, NeedsNumbers, TermMemory
+from lanewise.prove.memory import FIRST_ADDRESS, OWN_SPACES, Base, NeedsNumbers, TermMemory
 from lanewise.prove.problem import Problem
 from lanewise.prove.terms import ARBITRARY, CHOICE, Term
 from lanewise.semantics.bits import Bits, constant
@@ -132,6 +132,8 @@ class World(Environment):
         if space == NARROW_CONSTANT_SPACE and address.width == 32:
             address = address.zext(64)
         base, offset = problem.layout.split(address, space if space in OWN_SPACES else 0)
+        if base not in problem.bases:
+            self._refuse_hidden_locals(base, offset)
         if self.kind == CHOICE:
             problem.bases[base] = None
         elif base.term is not None and base not in problem.bases:
@@ -141,6 +143,16 @@ class World(Environment):
             base, distance = self._equivalents[key]
             offset = offset + distance & (1 << base.width) - 1
         return base, offset
+
+    def _refuse_hidden_locals(self, base: Base, offset: int) -> None:
+        """Private memory is told by an address's constant part, which a choice between two pointers lacks."""
+        layout = self.problem.layout
+        if base.term is not None and base.region is None and base.space in (0, 5) and layout.regions:
+            addresses = self.problem.prover.samples.array(base.term).astype(np.uint64) + np.uint64(offset)
+            if np.mean((addresses >= FIRST_ADDRESS) & (addresses < layout.end)) > 0.02 and any(
+                r.is_private for r in layout.regions
+            ):
+                raise NeedsNumbers("a pointer that may or may not be to a local variable")
 
     def _equivalent(self, base: Base, guard: Term) -> tuple[Base, int]:
         """A base of the first function that is provably a constant distance away. Then equal loads are equal terms."""
