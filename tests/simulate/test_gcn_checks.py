@@ -1,5 +1,4 @@
 """Each check of the GCN simulator is tripped by wrong code, and is quiet once the code is put right."""
-# ruff: noqa: E501
 
 import re
 

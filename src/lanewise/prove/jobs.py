@@ -14,7 +14,7 @@ from lanewise.ir.code import Function
 from lanewise.ir.module import Module
 from lanewise.prove.comparison import compare_functions, compare_with_code
 from lanewise.prove.isolation import each_isolated
-from lanewise.prove.machine import ELF_MAGIC, Machine, open_machine
+from lanewise.prove.machine import ELF_MAGIC, Launcher, Machine, open_machine
 from lanewise.prove.problem import Settings
 from lanewise.prove.verdicts import UNSUPPORTED, Verdict
 from lanewise.support.errors import Error, Unsupported
@@ -95,6 +95,8 @@ class Verification:
         try:
             if self.machine is not None:
                 verdict = compare_with_code(self.module, function, self.machine, settings)
+                if verdict.verdict == UNSUPPORTED and isinstance(self.machine, Launcher):
+                    verdict = self.machine.test_launches(self.module, function) or verdict
             else:
                 settings = replace(settings, vscale=max(self.job.vlen // 64, 1))
                 verdict = compare_functions(self.module, function, self.after, self.after.functions[name], settings)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 from importlib import import_module
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from lanewise.ir.code import Function
+from lanewise.ir.module import Module
+from lanewise.prove.verdicts import Verdict
 from lanewise.prove.world import World
 from lanewise.semantics.bits import Bits
 from lanewise.support.errors import Error
@@ -34,6 +36,14 @@ class Machine(Protocol):
 
     def run(self, function: Function, world: World) -> list[list[Bits]]:
         """Pass `world.arguments` as the ABI says, execute the code, and return the lanes of each part of the result."""
+
+
+@runtime_checkable
+class Launcher(Protocol):
+    """A machine that has kernels."""
+
+    def test_launches(self, module: Module, function: Function) -> Verdict | None:
+        """Test what cannot be run for one work-item alone. None if that does not work either."""
 
 
 def open_machine(image: bytes, vlen: int) -> Machine:

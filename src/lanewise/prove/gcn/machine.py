@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from lanewise.interpret.arguments import lane_count
 from lanewise.ir.code import Function
 from lanewise.ir.module import Module
 from lanewise.prove.gcn.functions import CALLER, Call
 from lanewise.prove.gcn.kernels import assume_group_size, enter_kernel
+from lanewise.prove.gcn.launches import Launches
 from lanewise.prove.gcn.work_item import Talks, WorkItem
 from lanewise.prove.memory import NeedsNumbers
+from lanewise.prove.verdicts import Verdict
 from lanewise.prove.world import World
-from lanewise.semantics.bits import FALSE, Bits
+from lanewise.semantics.bits import FALSE, TRUE, Bits
 from lanewise.simulate.elf import Symbol
 from lanewise.simulate.gcn.checks import Timing
 from lanewise.simulate.gcn.execute import execute
@@ -29,10 +30,11 @@ class GcnMachine:
     vscale = 1
     assumptions = (
         "one work-item is followed, in any lane and under any exec that has it; the others do not race with it",
-        "flat addresses point to global memory",
+        "flat addresses point to global memory, and the VGPRs of lanes that are idle on entry do not matter",
     )
 
     def __init__(self, image: bytes) -> None:
+        self._image = image
         self.program = program = Program(image, _CODE_ADDRESS)
         symbols = program.image.symbols.values()
         self.entries = {one.name: one.address for one in symbols if one.is_function and one.address is not None}
@@ -50,15 +52,10 @@ class GcnMachine:
             return self._run(function, world, is_alone)
         except Talks:
             self._talkers.add(function.name)
-            if world.problem.point is None:
-                raise
-            return self._run(function, world, True)
-        except LaneFault as fault:
-            world.require(
-                FALSE, "it is free of the fault that " + fault.message.replace("{}", self.program.describe(fault.other))
-            )
-            parts = function.signature.result.parts
-            return [[world.arbitrary(part.type.bits) for _ in range(lane_count(part, 1))] for part in parts]
+            raise
+
+    def test_launches(self, module: Module, function: Function) -> Verdict | None:
+        return Launches(self._image, module, function).verdict() if function.name in self.program.kernels else None
 
     def _link(self, module: Module, world: World) -> None:
         def moved(symbol: Symbol) -> int | None:
@@ -76,7 +73,7 @@ class GcnMachine:
         entry = self.program.base + self.entries[function.name]
         call = Call(world, self.program, function, entry, subtarget, is_alone)
         self._execute(call.item)
-        world.require(FALSE if call.item.has_ended else ~FALSE, "it returns")
+        world.require(FALSE if call.item.has_ended else TRUE, "it returns")
         return call.finish()
 
     def _execute(self, item: WorkItem) -> None:
@@ -89,7 +86,10 @@ class GcnMachine:
             step, item.spaces = self.program.code.at(item.pc), []
             if "lane" in step.meaning.words and not item.lane.is_constant():
                 raise Talks
-            timing.check(step)
+            try:
+                timing.check(step)
+            except LaneFault as fault:
+                item.forbid(TRUE, fault.message.replace("{}", self.program.describe(fault.other)))
             execute(item, step)
             timing.record(step, item.spaces)
         raise NeedsNumbers("a long loop")
