@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import lanewise
+from lanewise.support.integers import next_power_of_two, signed
 
 COUNT = 4096
 GPUS = ["tahiti", "gfx900"]
@@ -41,11 +42,18 @@ def of_every_size(random, bits, count=COUNT):
 
 
 def as_words(numbers, bits):
-    return np.array([list(number.to_bytes(bits // 8, "little")) for number in numbers], np.uint8)
+    return np.array([list(number.to_bytes(next_power_of_two(bits) // 8, "little")) for number in numbers], np.uint8)
+
+
+def divided(name, x, y, bits):
+    if name[0] == "s":
+        x, y = signed(x, bits), signed(y, bits)
+    quotient = abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1)
+    return (quotient if "div" in name else x - quotient * y) % (1 << bits)
 
 
 @pytest.mark.parametrize("gpu", GPUS)
-@pytest.mark.parametrize("bits", [16, 32, 64, 128])
+@pytest.mark.parametrize("bits", [16, 24, 32, 64, 128])
 def test_division_next_to_every_multiple(gpu, bits):
     random, count = np.random.default_rng(bits), 64 if bits == 128 else COUNT
     divisors = of_every_size(random, bits, count)
@@ -54,9 +62,9 @@ def test_division_next_to_every_multiple(gpu, bits):
         for number, divisor in zip(of_every_size(random, bits, count), divisors, strict=True)
     ]
     dividends = [(multiple - at % 2) % (1 << bits) for at, multiple in enumerate(multiples)]
-    for which, name in enumerate(("udiv", "urem")):
+    for name in ("udiv", "urem", "sdiv", "srem") if bits <= 32 else ("udiv", "urem"):
         found = run(gpu, f"i{bits}", f"{name} T %a, %b", as_words(dividends, bits), as_words(divisors, bits))
-        wanted = [divmod(*pair)[which] for pair in zip(dividends, divisors, strict=True)]
+        wanted = [divided(name, *pair, bits) for pair in zip(dividends, divisors, strict=True)]
         assert (found == as_words(wanted, bits)).all()
 
 

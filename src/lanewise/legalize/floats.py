@@ -49,6 +49,13 @@ def _top(b: Legalizer, value: Value, bits: int) -> Value:
     return b.value(op.EXTRACT, value.type.with_bits(bits), [value], gap)
 
 
+def _scaled(b: Legalizer, value: Value, exponent: int) -> Value:
+    """A double's factor would take two words."""
+    if value.type.bits == 64 and b.is_legal(op.FLDEXP, value.type, S32):
+        return b.binary(op.FLDEXP, value, b.constant(S32, exponent))
+    return b.binary(op.FMUL, value, number(b, value.type, 2.0**exponent))
+
+
 def _extended(b: Legalizer, value: Value, bits: int) -> Value:
     return b.value(op.FPEXT, value.type.with_bits(bits), [value])
 
@@ -208,7 +215,7 @@ def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:
     is_signed = inst.op is op.FPTOSI
     keeps_sign = is_signed and half.bits <= fraction_bits(real) and b.is_legal(op.FFLOOR, real)
     rest = b.unary(op.INTRINSIC_TRUNC if keeps_sign else op.FABS, value) if is_signed else value
-    scaled = b.binary(op.FMUL, rest, number(b, real, 2.0**-half.bits))
+    scaled = _scaled(b, rest, -half.bits)
     upper = b.unary(op.FFLOOR, scaled) if keeps_sign else scaled
     high = b.value(op.FPTOSI if keeps_sign else op.FPTOUI, half, [upper])
     if not keeps_sign:
@@ -236,20 +243,12 @@ def _convert_leading_digits(b: Legalizer, inst: Inst) -> list[Value] | None:
     """An integer wider than the target converts from: round its leading digits to odd, convert them, and scale."""
     value, type = inst.args[0], inst.defs[0].type
     bits = value.type.bits
-    if type.is_vector or type.bits not in (32, 64) or bits <= 32:
+    if type.is_vector or type.bits not in (32, 64) or bits < 64:
         return None
     if bits == type.bits:
         low, high = b.split(value, S32)
-        return [
-            b.value(
-                op.FMA,
-                type,
-                [b.value(inst.op, type, [high]), number(b, type, 2.0**32), b.value(op.UITOFP, type, [low])],
-            )
-        ]
+        return [b.binary(op.FADD, _scaled(b, b.value(inst.op, type, [high]), 32), b.value(op.UITOFP, type, [low]))]
     rest = bits - type.bits
-    if rest < 0:
-        return None
     changes = b.binary(op.XOR, value, b.binary(op.SHL, value, 1)) if inst.op is op.SITOFP else value
     spare = b.value(op.CTLZ, S32, [_top(b, changes, rest)])
     shifted = b.binary(op.SHL, value, spare)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import DEPTH, active_bits, known, known_zeros, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Function, Inst, Value
-from lanewise.ir.flags import EQ, EQUAL, GREATER, LESS, NE, SIGNED, swapped
+from lanewise.ir.flags import EQ, EQUAL, GREATER, LESS, NE, POISON, SIGNED, swapped
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.rewrite.artifacts import CASTS, EXTRACTS, JOINS, RESIZES, Regrouper, first_bit
@@ -87,6 +87,8 @@ class Simplifier(Regrouper):
             found = self._resize(opcode, inst.defs[0].type, args[0])
         elif opcode in CASTS or not opcode.traits & op.LANEWISE:
             found = self._regroup(inst)
+        elif opcode.traits & op.FLOATING and args[0].inst is not None and args[0].inst.flags & POISON:
+            return [self.poison(value.type) for value in inst.defs]
         else:
             if args[0].constant is not None:
                 folded = self._fold(inst)

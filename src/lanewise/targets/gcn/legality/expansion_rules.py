@@ -27,8 +27,9 @@ def unsigned_within(bits: int, names: str) -> Condition:
     return lambda m: m.type.bits > bits and all(active_bits(m[name]) <= bits for name in names)
 
 
-def signed_within(bits: int, names: str) -> Condition:
-    return lambda m: m.type.bits > bits and all(m.type.bits - sign_bits(m[name]) < bits for name in names)
+def signed_within(bits: int, names: str, spare: int = 0) -> Condition:
+    """A spare bit keeps the least number divided by -1 from overflowing."""
+    return lambda m: m.type.bits > bits and all(m.type.bits - sign_bits(m[name]) < bits - spare for name in names)
 
 
 rule("gcn-ctlz", "(ctlz x)", "(umin (amdgpu_ffbh_u32:32 x) #n)", source_width)
@@ -40,21 +41,30 @@ SMALL_SIGNED_QUOTIENT = (
     "(let a (sitofp:32 x) (fptosi:32 (fmul (fadd a (fcopysign 0.5:32 a)) (amdgpu_rcp_iflag (sitofp:32 y)))))"
 )
 rule("gcn-udiv-21", "(udiv:32 x y)", SMALL_QUOTIENT, unsigned_within(21, "x"))
-rule("gcn-urem-21", "(urem:32 x y)", "(sub x (mul (udiv x y) y))", unsigned_within(21, "x"))
 rule("gcn-sdiv-22", "(sdiv:32 x y)", SMALL_SIGNED_QUOTIENT, signed_within(22, "x"))
+rule("gcn-urem-21", "(urem:32 x y)", "(sub x (mul (udiv x y) y))", unsigned_within(21, "x"))
 rule("gcn-srem-22", "(srem:32 x y)", "(sub x (mul (sdiv x y) y))", signed_within(22, "x"))
+
+# As long as a single holds the operands, their quotient there is off by 1 at most.
+ESTIMATE_24 = """
+    q = (assert_zext (fptoui:32 (fmul (uitofp:32 x) (amdgpu_rcp_iflag (uitofp:32 y)))) 24)
+    r = (sub x (mul q y))
+"""
+for name, result in (
+    ("div", "(add (add q (ashr r 31)) (zext:32 (icmp.sge r y)))"),
+    ("rem", "(umin (umin r (add r y)) (sub r y))"),
+):
+    rule(f"gcn-u{name}-24", f"(u{name}:32 x y)", steps(ESTIMATE_24 + result), unsigned_within(24, "xy"))
+    sign = "(xor x y)" if name == "div" else "x"
+    magnitude = f"(u{name} (assert_zext (abs x) 24) (assert_zext (abs y) 24))"
+    signed = f"(let s (ashr {sign} 31) (sub (xor {magnitude} s) s))"
+    rule(f"gcn-s{name}-24", f"(s{name}:32 x y)", signed, signed_within(24, "xy"))
+
 for bits in (32, 64):
     for name in ("div", "rem"):
         narrow = f"{name} (trunc:{bits} x) (trunc:{bits} y)"
         rule(f"gcn-u{name}-in-{bits}", f"(u{name} x y)", f"(zext:x (u{narrow}))", unsigned_within(bits, "xy"))
-        # One bit fewer, since the least number divided by -1 must not overflow.
-        is_small = signed_within(bits - 1, "xy")
-        rule(
-            f"gcn-s{name}-in-{bits}",
-            f"(s{name} x y)",
-            f"(sext:x (s{narrow}))",
-            lambda m, bits=bits, is_small=is_small: m.type.bits > bits and is_small(m),  # type: ignore[misc]
-        )
+        rule(f"gcn-s{name}-in-{bits}", f"(s{name} x y)", f"(sext:x (s{narrow}))", signed_within(bits, "xy", spare=1))
 
 # Rodeheffer's method: one Newton step on an integer reciprocal that is too small leaves a quotient at most 2 short.
 ESTIMATE_32 = """

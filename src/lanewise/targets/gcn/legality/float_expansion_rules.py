@@ -35,10 +35,8 @@ def allows(half_ulps: int, also: Condition | None = None) -> Condition:
 
 def is_never_denormal(m: Match) -> bool:
     """Of the single `x`."""
-    inst = m["x"].inst
-    if inst is None or flushes(m):
-        return flushes(m)
-    return inst.op in (op.FPEXT, op.SITOFP, op.UITOFP, gcn.FREXP_MANT, gcn.SQRT, gcn.LOG)
+    inst, sources = m["x"].inst, (op.FPEXT, op.SITOFP, op.UITOFP, gcn.FREXP_MANT, gcn.SQRT, gcn.LOG)
+    return not m.context.denormal_mode32 & 1 or (inst is not None and inst.op in sources)
 
 
 def is_native(m: Match) -> bool:
