@@ -242,6 +242,23 @@ def draw_build(rng, name):
     return function(name, "; ".join([*lines, f"%r = bitcast V {last} to V"]), str(size), element)
 
 
+def draw_regrouping(rng, name):
+    """A subvector taken out or put in, or a bitcast."""
+    element, prefix = rng.choice(ANYTHING[:-1]), rng.choice(["", "vscale x "])
+    lanes, count = rng.choice([1, 2, 3, 4, 8, 16, 32]), rng.choice([1, 2, 3, 4, 6, 8])
+    part, first = f"<{rng.choice([prefix, prefix, ''])}{lanes} x E>", lanes * rng.randrange(count)
+    size, bits = lanes * count * bits_of(element), rng.choice([1, 8, 16, 32, 64])
+    other = f"<{prefix}{size // bits} x i{bits}>" if size % bits == 0 else "V"
+    other = f"i{size}" if not prefix and size <= 256 and rng.random() < 0.5 else other
+    body = rng.choice([
+        f"%r:{part} = call {part} @llvm.vector.extract(V %a, i64 {first})",
+        f"%x = call {part} @llvm.vector.extract(V %b, i64 0); %r = call V @llvm.vector.insert(V %a, {part} %x, i64 {first})",
+        f"%r:{other} = bitcast V %a to {other}",
+        f"%x = bitcast V %a to {other}; %y = freeze {other} %x; %r = bitcast {other} %y to V",
+    ])  # fmt: skip
+    return function(name, body, f"{prefix}{lanes * count}", element)
+
+
 def _float_lane(rng, format, is_small):
     bits, is_bfloat = FLOATS[format], format == "bfloat"
     if is_small:

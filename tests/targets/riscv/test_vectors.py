@@ -31,7 +31,7 @@ def test_operations(family, isa):
 
 
 @pytest.mark.parametrize("isa", ISAS[::3])
-@pytest.mark.parametrize("draw", [vector_grid.draw_shuffle, vector_grid.draw_build])
+@pytest.mark.parametrize("draw", [vector_grid.draw_shuffle, vector_grid.draw_build, vector_grid.draw_regrouping])
 def test_lanes_in_any_order(draw, isa):
     rng = random.Random(isa)
     assert_right("".join(draw(rng, f"f{index}") for index in range(20)), isa)

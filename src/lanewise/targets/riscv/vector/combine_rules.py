@@ -219,6 +219,14 @@ def narrow_floats(m: Match) -> bool:
     return narrow_float(m, "x") and narrow_float(m, "y")
 
 
+def converts_as_scalar(m: Match) -> bool:
+    """Unless the widening instructions do it, or undo it."""
+    source, result = m["x"], m.root.defs[0]
+    if source.type.is_bfloat or source.defined_by(op.FPEXT) is not None or not m.context.has("zfhmin"):
+        return False
+    return m.type.bits != 2 * source.type.bits or any(user.op not in ABSORBERS for user in result.users())
+
+
 def is_half_as_wide(m: Match) -> bool:
     return m["x"].type.element is m.type.element
 
@@ -234,6 +242,10 @@ for name in ("add", "sub"):
         lambda m: narrow_float(m, "y") and not is_uniform(m["x"]) and not is_uniform(m["y"]),
     )
 after("vfwmacc", "(fma x y z)", f"(vfwmacc {FX} {FY} z)", narrow_floats)
+for name, widths in (("fpext", (32, 64)), ("fptrunc", (16, 32))):
+    for bits in widths:
+        splat = f"(splat_vector:root ({name}:{bits} x))"
+        after(f"{name}-of-splat-to-{bits}", f"({name}:{bits} (splat_vector x))", splat, converts_as_scalar)
 after("fptrunc-undoes-fpext", "(fptrunc (fpext x:root))", "x")
 after("fptrunc-shortens-fpext", "(fptrunc:32 (fpext x:16))", "(fpext:root x)")
 after("fptrunc-undoes-splat", "(fptrunc (splat_vector (fpext x)))", "(splat_vector:root x)", is_half_as_wide)

@@ -11,7 +11,7 @@ from lanewise.ir.types import S32, Type, scalar
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import split_lanes
 from lanewise.support.integers import next_power_of_two
-from lanewise.targets.riscv.subtarget import Subtarget
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.shapes import element_bits, is_too_long
 
@@ -30,7 +30,10 @@ def word(b: Legalizer, number: Value | int) -> Value:
 
 def scaled(b: Legalizer, number: int, like: Type) -> Value:
     """The number, times vscale if the type is scalable."""
-    return b.value(op.VSCALE, subtarget_of(b).word, [], number) if like.is_scalable and number else word(b, number)
+    subtarget = subtarget_of(b)
+    if like.is_scalable and number and subtarget.min_vlen != subtarget.max_vlen:
+        return b.value(op.VSCALE, subtarget.word, [], number)
+    return word(b, number * subtarget.min_vlen // BITS_PER_VSCALE if like.is_scalable else number)
 
 
 def whole(b: Builder) -> Value:

@@ -127,7 +127,7 @@ def _in_halves(b: Legalizer, type: Type, picks: list[Pick]) -> Value | None:
     high = [Pick(pick.at - half.lanes, pick.source, pick.lane) for pick in picks[len(low) :]]
     if type.lanes % 2 or len(_sources(picks)) != 2 or len(_sources(low)) != 1 or len(_sources(high)) != 1:
         return None
-    if group_size(type, subtarget_of(b)) == 1 or any(pick.lane >= half.lanes for pick in picks):
+    if any(pick.lane >= half.lanes for pick in picks):
         return None
     return b.join(type, [_arranged(b, half, low), _arranged(b, half, high)])
 
