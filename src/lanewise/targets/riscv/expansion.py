@@ -51,7 +51,7 @@ class Expander(MachineBuilder):
         elif opcode is pseudo.RETURN:
             self.frame.build_epilogue(self)
             self.put("jalr", [x(ZERO)], [x(RA), 0])
-        elif opcode is op.COPY or opcode is pseudo.NUMBER:
+        elif opcode is op.COPY or opcode is pseudo.NUMBER or opcode is pseudo.MOVE_STACK:
             self._move(inst.defs[0], inst.args[0])
         elif opcode is pseudo.READ_VLENB:
             self.put("csrrs", inst.defs, [VLENB, x(ZERO)])

@@ -77,7 +77,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal(is_movable(cpu)).narrow(0, cpu.xlen)
 
 
-@of(op.ADD, op.SUB, op.AND, op.OR, op.XOR, op.SEXT, op.ZEXT, op.SEXT_INREG, op.ABS, op.VSCALE)
+@of(op.ADD, op.SUB, op.AND, op.OR, op.XOR, op.SEXT, op.ZEXT, op.SEXT_INREG, op.ABS)
 def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal(fits(cpu.xlen)).narrow(0, cpu.xlen)
 
@@ -92,6 +92,11 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 @of(op.GLOBAL_VALUE, op.FRAME_INDEX, op.BRCOND, op.DYN_STACKALLOC, op.STACKSAVE, op.STACKRESTORE, op.TRAP, op.DEBUGTRAP)
 def _(lines: Lines, cpu: Subtarget) -> None:
     lines.legal()
+
+
+@of(op.VSCALE)
+def _(lines: Lines, cpu: Subtarget) -> None:
+    lines.legal(cpu.has_vectors and fits(cpu.xlen)).narrow(0, cpu.xlen)
 
 
 @of(op.SHL, op.LSHR, op.ASHR)

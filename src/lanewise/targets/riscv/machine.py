@@ -26,6 +26,7 @@ RETURN: Final = Opcode("RETURN", "", op.MACHINE | op.TERMINATOR)
 NUMBER: Final = Opcode("NUMBER", "", op.MACHINE | op.REMATERIALIZE)  # an immediate of any size
 ADDRESS: Final = Opcode("ADDRESS", "", op.MACHINE | op.REMATERIALIZE)  # a SlotBase or a SymbolPart, and an offset
 READ_VLENB: Final = Opcode("READ_VLENB", "", op.MACHINE | op.REMATERIALIZE)
+MOVE_STACK: Final = Opcode("MOVE_STACK", "", op.MACHINE | op.EFFECTS)  # a copy to or from sp, which stays in its place
 CHOOSE: Final = Opcode("CHOOSE", "", op.MACHINE)  # if taken, if not, left, right; info: a branch's Row
 COMPARE_AND_SWAP: Final = Opcode("COMPARE_AND_SWAP", "", op.MACHINE | op.READS | op.WRITES)  # as G_ATOMIC_CMPXCHG
 

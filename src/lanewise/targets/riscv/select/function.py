@@ -19,6 +19,8 @@ _CYCLE: Final = 0xC00
 _TIME: Final = 0xC01
 _EXTENSION_READERS: Final = (op.ICMP, op.SEXT, op.RETURN, op.CALL, op.PHI)
 
+Constants = dict[tuple[Block, int], Value]  # made at the end of a block, for the phis of its successors
+
 
 def select_function(function: Function) -> None:
     if machine_of(function).has_vectors:
@@ -30,7 +32,7 @@ def select_function(function: Function) -> None:
     phis: list[Join] = []
     for block in function.blocks:
         _select_block(selector, block, phis)
-    constants: dict[tuple[Block, Value], list[Value]] = {}
+    constants: Constants = {}
     for phi in phis:
         phi.connect(selector, constants)
     function.constants = {}
@@ -97,22 +99,16 @@ class Join:
         if self.form in ("sext", "zext"):
             selector.widths.promise(registers[0], type.bits, self.form == "sext")
 
-    def connect(self, selector: Selector, constants: dict[tuple[Block, Value], list[Value]]) -> None:
+    def connect(self, selector: Selector, constants: Constants) -> None:
         incoming = []
         for index, block in enumerate(self.generic.blocks):
             selector.move_to(block, block.first_terminator())
-            value = self.generic.args[index]
-            if value.constant is None or self.form not in ("any", "sext", "zext"):
-                incoming.append(self._operands(selector, value))
-            else:
-                incoming.append(
-                    constants.get((block, value)) or constants.setdefault((block, value), [selector.own(value)])
-                )
+            incoming.append(self._operands(selector, self.generic.args[index], constants))
         for half, phi in enumerate(self.phis):
             phi.set_args([operands[half] for operands in incoming])
             phi.blocks = self.generic.blocks.copy()
 
-    def _operands(self, selector: Selector, value: Value) -> list[Value]:
+    def _operands(self, selector: Selector, value: Value, constants: Constants) -> list[Value]:
         form = self.form
         if form == "vector":
             return [selector.vr(value)]
@@ -120,7 +116,10 @@ class Join:
             return [selector.undefined(FPR, value) if value.is_undefined() else selector.fpr(value)]
         if form == "pair":
             return [selector.allocatable(half) for half in selector.pair(value)]
-        if form == "any" or value.is_undefined():
+        if value.constant is not None:
+            key = (selector.block, value.constant if form == "zext" else signed(value.constant, value.type.bits))
+            return [constants.get(key) or constants.setdefault(key, selector.fresh_number(key[1]))]
+        if form == "any":
             return [selector.own(value)]
         return [selector.allocatable(selector.sext(value) if form == "sext" else selector.zext(value))]
 

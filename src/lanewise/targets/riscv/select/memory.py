@@ -14,6 +14,7 @@ from lanewise.support.integers import align_up, fits_signed, signed
 from lanewise.targets.riscv.machine import (
     ADDRESS,
     COMPARE_AND_SWAP,
+    MOVE_STACK,
     STACK_ALIGN,
     SlotBase,
     SymbolPart,
@@ -96,22 +97,20 @@ def _plus(selector: Selector, register: Value, offset: int) -> Value:
 
 def select_stack_change(selector: Selector, inst: Inst) -> None:
     """Room for the arguments of calls stays at the bottom of the stack, below each dynamic object."""
-    machine = selector.machine
     if inst.op is op.STACKSAVE:
-        selector.define(inst.defs[0], selector.run("addi", [x(SP), 0]))
+        selector.define(inst.defs[0], selector.pseudo(MOVE_STACK, [x(SP)]))
         return
-    machine.has_dynamic_stack = True
+    selector.machine.has_dynamic_stack = True
     if inst.op is op.STACKRESTORE:
-        selector.put("addi", [x(SP)], [selector.gpr(inst.args[0]), 0])
-        return
-    outgoing = align_up(machine.outgoing_bytes, STACK_ALIGN)
-    start = selector.run("sub", [_plus(selector, x(SP), outgoing), selector.zext(inst.args[0])])
-    mask = -max(inst.imm, STACK_ALIGN)
-    start = (
-        selector.run("andi", [start, mask]) if mask >= -2048 else selector.run("and", [start, selector.number(mask)])
-    )
-    selector.put("addi", [x(SP)], [_plus(selector, start, -outgoing), 0])
-    selector.define(inst.defs[0], start)
+        bottom = selector.gpr(inst.args[0])
+    else:
+        outgoing = align_up(selector.machine.outgoing_bytes, STACK_ALIGN)
+        end = _plus(selector, selector.pseudo(MOVE_STACK, [x(SP)]), outgoing)
+        start = selector.run("sub", [end, selector.zext(inst.args[0])])
+        start = selector.run("and", [start, selector.number(-max(inst.imm, STACK_ALIGN))])
+        selector.define(inst.defs[0], start)
+        bottom = _plus(selector, start, -outgoing)
+    selector.insert(Inst(MOVE_STACK, [x(SP)], [bottom]))
 
 
 def _can_access_as_float(selector: Selector, bits: int) -> bool:
