@@ -90,3 +90,17 @@ def test_a_loop_with_one_setting_has_it_made_before():
 def test_a_copy_alone_still_needs_a_vtype():
     text = "define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {\n  ret <4 x i32> %b\n}"
     assert [line.split()[0] for line in lines_of(text)] == ["vsetivli", "vmv1r.v", "ret"]
+
+
+def test_a_masked_load_runs_no_longer_than_its_mask_was_computed():
+    body = (
+        "%k = icmp eq <8 x i32> %a, %b; %x = call V @llvm.masked.load(ptr align 4 %p, M %k, V poison); "
+        "%y = shufflevector V %x, V poison, <8 x i32> <i32 0, i32 1, i32 poison, i32 poison, i32 poison, i32 poison, "
+        "i32 poison, i32 poison>; %h = call <2 x E> @llvm.vector.extract(V %y, i64 0); %z = add V %c, %c; "
+        "store V %z, ptr %p; %r:<2 x E> = add <2 x E> %h, %h"
+    )
+    lengths, length = {}, None
+    for line in lines_of(function("f", body, "8", "i32")):
+        length = int(line.split(", ")[1]) if line.startswith("vsetivli") else length
+        lengths[line.split()[0]] = length
+    assert lengths["vle32.v"] <= lengths["vmseq.vv"]

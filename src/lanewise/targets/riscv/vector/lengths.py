@@ -126,7 +126,8 @@ class Demands:
         if form.kind & SHRINKS and covers(length, wanted, form.shape):
             self._forget_tail(inst, form)
             if _is_shorter(wanted, length, form.shape) and self._is_known_at(wanted, inst):
-                form.safe_length = length.constant or 0
+                is_steered = any(is_vector_register(value) for value in inst.args)  # by lanes that now go uncomputed
+                form.safe_length = 0 if is_steered else length.constant or 0
                 inst.set_arg(len(inst.args) - 1, wanted)
                 length = wanted
         args, count = inst.args, passthru_index(inst)
@@ -192,7 +193,9 @@ def _read(form: Form, index: int, length: Value, count: int) -> Value:
     if index or not form.reach:
         return length
     lanes = length.constant
-    return EVERY_LANE if lanes is None or VLMAX in (lanes, form.reach) else immediate(lanes + form.reach)
+    if lanes is None or VLMAX in (lanes, form.reach) or lanes + form.reach > form.shape.lanes:
+        return EVERY_LANE
+    return immediate(lanes + form.reach)
 
 
 def _reinterpreted(wanted: Value, seen: Type, source: Type) -> Value:

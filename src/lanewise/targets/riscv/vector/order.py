@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Inst, Value
 from lanewise.support.hints import Final
+from lanewise.targets.riscv.registers import ZERO
 from lanewise.targets.riscv.vector.form import SET_LENGTH, form_of, is_vector_register
 from lanewise.targets.riscv.vector.lengths import hoist_lengths
 from lanewise.targets.riscv.vector.needs import Need, Needs
@@ -62,7 +63,7 @@ def _excess(pressures: list[int]) -> int:
 
 def _is_free(inst: Inst) -> bool:
     """Whether only its operands, and writes to memory, constrain its place."""
-    return not inst.op.traits & op.KEPT and not inst.must_stay()
+    return not inst.must_stay() and all(value.register <= ZERO for value in inst.args)
 
 
 def _each_when_needed(insts: list[Inst]) -> list[Inst]:
