@@ -53,6 +53,11 @@ class Simplifier(Regrouper):
         found = self.simplify(inst)
         return self.place(inst) if found is None else found
 
+    def split(self, value: Value, part: Type) -> list[Value]:
+        """Asking for each of many parts in turn must not make results for all of them each time."""
+        twin = self._seen_here((op.UNMERGE_VALUES, 0, None, 0, part, value))
+        return twin.defs if twin is not None and twin.args[0] is value else super().split(value, part)
+
     def place(self, inst: Inst) -> list[Value]:
         """The results of a new instruction that cannot be simplified."""
         return self.insert(inst).defs
@@ -67,17 +72,15 @@ class Simplifier(Regrouper):
             if found is not None:
                 return found
         key = (opcode, inst.imm, inst.info, inst.flags, inst.defs[0].type if inst.defs else None, *inst.args)
-        twin = self.seen.get(key)
-        if (
-            twin is not None
-            and twin is not inst
-            and twin is not self.before
-            and twin.block is self.block
-            and _same(twin, inst)
-        ):
+        twin = self._seen_here(key)
+        if twin is not None and twin is not inst and _same(twin, inst):
             return twin.defs
         self.seen[key] = inst
         return None
+
+    def _seen_here(self, key: tuple[object, ...]) -> Inst | None:
+        found = self.seen.get(key)
+        return found if found is not None and found.block is self.block and found is not self.before else None
 
     def _reduce(self, inst: Inst) -> list[Value] | None:
         opcode, args = inst.op, inst.args
