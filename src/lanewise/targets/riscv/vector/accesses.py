@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
-from lanewise.ir.memory import Memory
 from lanewise.ir.types import S8, Type, scalar
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
@@ -152,7 +151,7 @@ def packed(b: Legalizer, inst: Inst) -> list[Value]:
     data = [] if inst.defs else parts_of(b, inst.args[0], lanes)
     for index, mask in enumerate(parts_of(b, inst.args[-1], lanes)):
         shape = type.with_lanes(mask.type.lanes)
-        memory: Memory = inst.memory().part(shape, type.bits // 8)
+        memory = inst.memory().part(shape, type.bits // 8)
         count = b.value(rv.COUNT, subtarget.word, [mask, whole(b)])
         place = [address, b.all_active(shape)[0], count]
         if data:

@@ -15,6 +15,7 @@ from lanewise.ir.flags import CONTRACT
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.integers import fits_signed, ones, signed
+from lanewise.targets.riscv.vector.emitter import splat_source
 from lanewise.targets.riscv.vector.opcodes import STEMS, find_opcode
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
@@ -35,7 +36,7 @@ def is_element(m: Match, bits: int) -> bool:
 
 
 def is_uniform(value: Value) -> bool:
-    return value.constant is not None or value.defined_by(op.SPLAT_VECTOR) is not None
+    return splat_source(value) is not None
 
 
 def fits(value: Value, bits: int, sign: str) -> bool:
@@ -91,7 +92,7 @@ before(
 
 
 def takes_high_half(sign: str) -> Condition:
-    return lambda m: 2 * m.number("c") == 2 * m.type.bits <= m["x"].type.bits and fit_result(sign)(m)
+    return lambda m: m.number("c") == m.type.bits <= m["x"].type.bits // 2 and fit_result(sign)(m)
 
 
 for sign in "su":
@@ -188,8 +189,8 @@ for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
         outer = "sext" if name == "sub" else extension
         after(f"{label}-early", pattern, f"({outer}:y ({name} {operands}))", widens(sign, 4))
         after(label, pattern, f"(vw{name}{u}:y {operands})", widens(sign))
-    is_doubled = f"(shl ({extension}! x) 1)"
-    after(f"vwadd{u}-doubling", is_doubled, f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
+    doubled = f"(shl ({extension}! x) 1)"
+    after(f"vwadd{u}-doubling", doubled, f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
 after("vwmulsu", "(mul (sext x) y)", f"(vwmulsu:y (trunc:narrow (sext:y x)) {Y})", widens("u"))
 after("vwmulsu-swapped", "(mul (zext x) y)", f"(vwmulsu:y {Y} (trunc:narrow (zext:y x)))", widens("s"))
 for name in ("vwmul", "vwmulu", "vwmulsu"):
@@ -314,7 +315,7 @@ after(
     "(icmp.ugt x #less)",
     lambda m: m.number("c") != 0 and binds_predecessor(m),
 )
-after("add-small-negative", "(sub x #c)", "(add x #minus)", lambda m: m.bind("minus", -m.number("c")))
+after("sub-of-uniform-constant", "(sub x #c)", "(add x #minus)", lambda m: m.bind("minus", -m.number("c")))
 
 
 # Selects. Only the lanes under the mask can come from a scalar, or from an instruction that then runs masked.

@@ -13,6 +13,7 @@ from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.machine import virtual
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, vector_group, x
 from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 from lanewise.targets.riscv.vector.form import (
     ANY_SEW,
     FIRST_LANE,
@@ -95,13 +96,8 @@ class Emitter(Selector):
         if not shape.is_scalable:
             return immediate(shape.lanes)
         is_exact = not kind & (STRETCHES | FIRST_LANE) and not is_power_of_two(shape.lanes)
-        return self._lanes_of(shape) if is_exact or self._is_smaller_than_any_group(shape) else immediate(VLMAX)
-
-    def _is_smaller_than_any_group(self, shape: Type) -> bool:
-        return shape.lanes * self.subtarget.elen < 64
-
-    def _lanes_of(self, shape: Type) -> Value:
-        return self.allocatable(self.vscale_times(shape.lanes))
+        is_tiny = shape.lanes * self.subtarget.elen < BITS_PER_VSCALE  # less than the least LMUL
+        return self.allocatable(self.vscale_times(shape.lanes)) if is_exact or is_tiny else immediate(VLMAX)
 
     def length(self, value: Value) -> Value | None:
         """A generic length as `vector` takes it."""
@@ -178,9 +174,7 @@ class Emitter(Selector):
             assert lanes is not None
             numbers = [lane or 0 for lane in lanes]
             return self._constant_mask(type, numbers) if type.bits == 1 else self._load_lanes(type, numbers)
-        if type.bits > 1:
-            return self.splat(type, value)
-        return self._uniform_mask(type, value.constant)
+        return self.splat(type, value) if type.bits > 1 else self._uniform_mask(type, value.constant)
 
     def _uniform_mask(self, type: Type, bit: int) -> Value:
         anything = self.undefined(vector_group(1), Value(type))

@@ -6,7 +6,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, FLOAT_PREDICATES, NE, NNAN, REASSOC, ULT
 from lanewise.ir.opcodes import Opcode
-from lanewise.ir.types import Type, vector
+from lanewise.ir.types import vector
 from lanewise.legalize.control import Loop
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
@@ -14,6 +14,7 @@ from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.pieces import (
+    integers,
     is_whole,
     lane_count,
     part_lengths,
@@ -113,14 +114,18 @@ def _folded_parts(r: Reduction, source: Value) -> list[Value]:
     return folded
 
 
-def _by_instruction(r: Reduction) -> Value:
-    b, lanes, single = r.b, most_lanes(r.type, subtarget_of(r.b)), vector(1, r.type.element)
+def _predicated_parts(r: Reduction) -> tuple[list[Value], list[Value], list[Value]]:
+    """The parts, their masks and their lengths."""
+    b, lanes = r.b, most_lanes(r.type, subtarget_of(r.b))
     if r.is_whole:
         parts = _folded_parts(r, r.source)
-        masks, lengths = [b.all_active(part.type)[0] for part in parts], [whole(b)] * len(parts)
-    else:
-        parts, masks = parts_of(b, r.source, lanes), parts_of(b, r.mask, lanes)
-        lengths = part_lengths(b, r.length, r.type, lanes)
+        return parts, [b.all_active(part.type)[0] for part in parts], [whole(b)] * len(parts)
+    return parts_of(b, r.source, lanes), parts_of(b, r.mask, lanes), part_lengths(b, r.length, r.type, lanes)
+
+
+def _by_instruction(r: Reduction) -> Value:
+    b, single = r.b, vector(1, r.type.element)
+    parts, masks, lengths = _predicated_parts(r)
     if r.is_whole and r.opcode not in REPEATS_COUNT and r.start.constant == r.identity():
         total = view(b, parts[0], single)
     else:
@@ -159,28 +164,18 @@ def _in_order(r: Reduction) -> Value:
             result = r.apply(result, b.value(op.EXTRACT_VECTOR_ELT, element, [source, word(b, lane)]))
         return result
     count = scaled(b, r.type.lanes, r.type)
-    loop = Loop(b, [b.cast(r.start, _plain(element)), word(b, 0)])
+    loop = Loop(b, [b.cast(r.start, integers(element)), word(b, 0)])
     result = r.apply(b.cast(loop.values[0], element), b.value(op.EXTRACT_VECTOR_ELT, element, [source, loop.values[1]]))
     following = b.binary(op.ADD, loop.values[1], 1)
-    loop.repeat_while(b.icmp(ULT, following, count), [b.cast(result, _plain(element)), following])
+    loop.repeat_while(b.icmp(ULT, following, count), [b.cast(result, integers(element)), following])
     return result
-
-
-def _plain(element: Type) -> Type:
-    return element.with_bits(element.bits)
 
 
 def _of_bits(r: Reduction) -> Value:
     """Count the active lanes that are set, or for `and` those that are clear."""
     b, subtarget, opcode = r.b, subtarget_of(r.b), ON_BITS[r.opcode]
-    lanes = most_lanes(r.type, subtarget)
-    if r.is_whole:
-        r.opcode = opcode
-        parts = _folded_parts(r, r.source)
-        masks, lengths = [b.all_active(part.type)[0] for part in parts], [whole(b)] * len(parts)
-    else:
-        parts, masks = parts_of(b, r.source, lanes), parts_of(b, r.mask, lanes)
-        lengths = part_lengths(b, r.length, r.type, lanes)
+    r.opcode = opcode
+    parts, masks, lengths = _predicated_parts(r)
     count = word(b, 0)
     for index, part in enumerate(parts):
         counted = b.binary(op.AND, b.binary(op.XOR, part, int(opcode is op.AND)), masks[index])
