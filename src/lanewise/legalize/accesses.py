@@ -32,12 +32,15 @@ def retype_access(b: Legalizer, inst: Inst, type: Type) -> list[Value] | None:
             return None
         memory = memory.part(type)
     if inst.op is op.STORE:
-        b.store(
-            b.cast(inst.args[0], type) if type.size == old.size else b.resize(inst.args[0], type.bits), address, memory
-        )
+        b.store(_converted(b, inst.args[0], type, op.ANYEXT), address, memory)
         return []
-    loaded = _load(b, inst.op, type, address, memory)
-    return [b.cast(loaded, old) if type.size == old.size else b.resize(loaded, old.bits, EXTENSION[inst.op])]
+    return [_converted(b, _load(b, inst.op, type, address, memory), old, EXTENSION[inst.op])]
+
+
+def _converted(b: Legalizer, value: Value, type: Type, extension: Opcode) -> Value:
+    if type.size != value.type.size:
+        return b.resize(value, type.bits, extension)
+    return b.value(op.BITCAST, type, [value]) if type.is_vector and value.type.is_vector else b.cast(value, type)
 
 
 def _without_extension(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -115,12 +115,14 @@ def _read_fields(function: Function, origin: Origin, layout: Layout) -> dict[str
         except ValueError:
             raise Error(f"cannot read the field '{key}'", field.start + 1) from None
     function.slots = list(slots.values())
-    _translate_denormal_modes(function.attributes)
+    _translate_modes(function.attributes)
     return slots
 
 
-def _translate_denormal_modes(attributes: dict[str, str]) -> None:
+def _translate_modes(attributes: dict[str, str]) -> None:
     """So that passes need only look at the attributes that LLVM IR has for the same thing."""
+    if "mode.ieee" in attributes:
+        attributes["amdgpu-ieee"] = attributes["mode.ieee"]
     for formats, key in (("fp32", "denormal-fp-math-f32"), ("fp64-fp16", "denormal-fp-math")):
         modes = [attributes.get(f"mode.{formats}-{side}-denormals") for side in ("output", "input")]
         if modes != [None, None]:

@@ -121,6 +121,8 @@ class InstructionReader:
         else:
             inst = Inst(opcode, [self.define(word) for word in results], [], 0, None, flags)
             self._operands(inst, words)
+            if opcode is not op.PHI:  # llc lets an instruction read its own result, which holds nothing yet
+                inst.args = [self.builder.undef(value.type) if value.inst is inst else value for value in inst.args]
             if memory or opcode.traits & (op.READS | op.WRITES):
                 self._memory(inst, name, words, memory)
             if opcode is op.VP_REDUCE and inst.info is None:

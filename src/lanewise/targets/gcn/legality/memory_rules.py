@@ -131,8 +131,7 @@ def _pair_operands(b: Legalizer, inst: Inst) -> list[Value] | None:
     return [b.value(gcn.ATOMIC_CMPXCHG, new.type, [address, pair], info=inst.info)]
 
 
-def _atomic_words(lines: Lines, gpu: Subtarget) -> Lines:
-    lines.unsupported(not gpu.has_flat and (lambda query: _space(query) == FLAT))
+def _atomic_words(lines: Lines) -> Lines:
     lines.custom(_update_privately, lambda query: _space(query) == PRIVATE)
     lines.unsupported(lambda query: query.type.size > 64 or 8 * query.memory().align < query.type.size)
     return lines.bitcast(0, lambda query: scalar(query.type.size), lambda query: query.type.is_pointer)
@@ -146,10 +145,11 @@ def _update(lines: Lines, gpu: Subtarget) -> None:
             return update in INTEGER_UPDATES
         return update in ("fmin", "fmax") or (update == "fadd" and type is S32 and gpu.generation >= 8)
 
-    _atomic_words(lines, gpu).check(is_native, lambda query: query.type in (S32, S64))
+    lines.unsupported(not gpu.has_flat and (lambda query: _space(query) == FLAT))
+    _atomic_words(lines).check(is_native, lambda query: query.type in (S32, S64))
 
 
 @MEMORY.of(op.ATOMIC_CMPXCHG)
 def _exchange(lines: Lines, gpu: Subtarget) -> None:
-    _atomic_words(lines, gpu).lower(lambda query: query.type not in (S32, S64))
+    _atomic_words(lines).lower(lambda query: query.type not in (S32, S64))
     lines.custom(_pair_operands, lambda query: _space(query) in (GLOBAL, FLAT)).legal()
