@@ -209,8 +209,18 @@ class Instance:
 
     def flags(self, term):
         extra = [0]
-        if term.opcode.traits & op.FLOATING or (term.opcode is op.SELECT and term.flags):
-            extra = [0, 0, flags.NNAN, flags.NSZ, flags.CONTRACT, flags.NNAN | flags.NSZ, flags.AFN, flags.ARCP]
+        if term.opcode.traits & op.FLOATING or (term.opcode is op.SELECT and term.operands[0].opcode is op.FCMP):
+            extra = [
+                0,
+                0,
+                flags.NNAN,
+                flags.NSZ,
+                flags.CONTRACT,
+                flags.NNAN | flags.NSZ,
+                flags.FAST_MATH & ~flags.REASSOC,
+                flags.AFN,
+                flags.ARCP,
+            ]
         elif term.opcode in WRAPPING:
             extra = [0, 0, flags.NSW, flags.NUW]
         elif term.opcode in (op.LSHR, op.ASHR, op.UDIV, op.SDIV):

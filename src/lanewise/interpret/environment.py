@@ -30,7 +30,7 @@ class Environment:
         self.memory = memory
         self.vscale = vscale
         self.settles_poison = False  # poison becomes arbitrary bits at once, as on a machine, and does not spread
-        self.is_loose = False  # the payload of a NaN, and the error of an approximation, are choices
+        self.is_loose = False  # a NaN's payload, an approximation's error and whether to flush are choices
         self.has_one_address_space = False  # the objects of all address spaces lie side by side
         self.is_approximate = False  # whether an operation that has only an error bound has run
         self.may_reassociate = False  # whether one has run whose operands may be combined in any order

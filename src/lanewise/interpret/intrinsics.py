@@ -37,8 +37,12 @@ def on_one_lane(o: Operation) -> Meaning:
         return _stated(o, [type.bits for type in s.types], list(operands))
 
     results, _, operands = o.inst.op.shape.partition(":")
-    is_arithmetic = o.inst.op.traits & op.FLOATING and set(operands) == {results[0]}
-    return as_arithmetic(meaning) if is_arithmetic and o.inst.op.name.startswith(GCN_PREFIXES) else meaning
+    is_arithmetic = o.inst.op.traits & op.FLOATING and len(set(operands)) == len(results) == 1
+    return (
+        as_arithmetic(meaning, operands[0] == results)
+        if is_arithmetic and o.inst.op.name.startswith(GCN_PREFIXES)
+        else meaning
+    )
 
 
 def on_whole_values(o: Operation, *operands: Lanes) -> list[Lanes]:

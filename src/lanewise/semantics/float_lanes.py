@@ -38,7 +38,8 @@ def _loosen_zero(s: Step, value: Bits) -> Bits:
 def _may_flush(s: Step, value: Bits, format: Format) -> Bits:
     if format.width not in s.flushed:
         return value
-    return s.choose(1).select(value, floats.flush(value, format))
+    flushed = floats.flush(value, format)
+    return s.choose(1).select(value, flushed) if s.is_loose else flushed
 
 
 def _operand(s: Step, value: Bits) -> Bits:
@@ -78,13 +79,12 @@ def _arithmetic(compute: Callable[..., Bits]) -> Meaning:
     return lambda s, *operands: _result(s, compute(s, format_of(s.source), *[_operand(s, a) for a in operands]))
 
 
-def as_arithmetic(meaning: Meaning) -> Meaning:
-    """A target's meaning whose first operands and result are floats of one type, with the freedoms of any other."""
+def as_arithmetic(meaning: Meaning, makes_float: bool) -> Meaning:
+    """A target's meaning whose operands are floats of one type, with the freedoms of any other arithmetic."""
 
     def loosened(s: Step, *operands: Bits) -> list[Bits]:
-        plain = [_operand(s, a) if index == 0 or a.width == s.width else a for index, a in enumerate(operands)]
-        results = results_of(meaning, s, plain)
-        return [_result(s, results[0])] + results[1:]
+        results = results_of(meaning, s, [_operand(s, a) for a in operands])
+        return [_result(s, results[0])] if makes_float else results
 
     return loosened
 

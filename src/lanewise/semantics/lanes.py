@@ -28,7 +28,7 @@ class Step:
         self.flags = flags
         self.choose = choose
         self.flushed: tuple[int, ...] = ()  # the widths of floats whose denormals the function may take for zeros
-        self.is_loose = True  # if not, a NaN made is the default one, and an approximation the nearest
+        self.is_loose = True  # if not, NaNs are the default one, approximations the nearest, and denormals flushed
         self.poison = FALSE
         self.undefined = FALSE
         self.is_approximate = False  # other results nearby are right too

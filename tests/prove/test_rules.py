@@ -1,0 +1,235 @@
+"""Every rule of every RuleSet fires on functions made from its own pattern, and is right at each width that it serves.
+
+A rule that rewrites IR is compared with what it replaced. One that selects instructions is compiled, and the object is
+compared with the IR. A rule that needs more around it than its pattern can have a function in tests/corpus, all of which
+is verified too. `pytest tests/prove/test_rules.py -rP` lists the cases that are not proved.
+"""
+
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from random import Random
+
+import pytest
+from refinement import code_verdicts, parsed
+from rule_instances import Instance, Misfit
+
+import lanewise
+from lanewise.driver.choice import make_target, options_named
+from lanewise.driver.compilation import Compilation
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Function
+from lanewise.ir.module import Module
+from lanewise.ir.types import BF16, scalar, vector
+from lanewise.legalize.legalizer import Legalizer
+from lanewise.legalize.lowering import lower
+from lanewise.legalize.table import Sheet, Table
+from lanewise.legalize.widening import widen
+from lanewise.prove.comparison import compare_functions
+from lanewise.prove.problem import Settings
+from lanewise.rewrite.matching import Match
+from lanewise.rewrite.rules import RuleSet
+from lanewise.support import trace
+from lanewise.support.errors import Unsupported
+from lanewise.support.source import Source
+from lanewise.syntax.printer import print_function
+
+SECONDS = 0.1
+TRIES = 24  # instances of each type; many more for a rule that has not fired on any
+MOST_COMPILES = 200  # of instances that seem to match
+FLUSH = {"denormal-fp-math": "preserve-sign,preserve-sign"}
+GPUS = [
+    (cpu, attributes) for attributes in ({}, FLUSH, {"amdgpu-ieee": "false"}) for cpu in ("gfx900", "tahiti", "fiji")
+]
+CPUS = [
+    (name, {}) for name in ("rv64gcv_zvfh", "rv64gc", "rv32gcv_zvfhmin_zvfbfmin", "rv64gcv_zvfh_zfh_zfa_zvbb_zvfbfwma")
+]
+MAY_BE_ILLEGAL = "SMIN SMAX UMIN UMAX UADDSAT USUBSAT SADDSAT SSUBSAT FSHL FSHR ROTL ROTR ABS SDIV UMULH FMA CTPOP"
+OPTIONAL = [op.GENERIC[f"G_{name}"] for name in f"{MAY_BE_ILLEGAL} CTLZ CTTZ CTLZ_ZERO_UNDEF CTTZ_ZERO_UNDEF".split()]
+CORPUS_TARGETS = {"gcn": ["gfx900", "tahiti"], "riscv": ["rv64gcv_zvfh", "rv32gcv"]}
+SCALARS = [scalar(bits) for bits in (32, 64, 16, 8, 1, 24)]
+PAIRS = [vector(2, type) for type in (*SCALARS[:5], BF16)]
+
+
+@cache
+def rule_sets():
+    root, found = Path(lanewise.__file__).parent, {}
+    for path in sorted(root.rglob("*.py")):
+        if "RuleSet(" in path.read_text():
+            name = ".".join(path.relative_to(root).with_suffix("").parts)
+            for variable, value in vars(import_module(f"lanewise.{name}")).items():
+                if isinstance(value, RuleSet) and value.rules:
+                    found.setdefault(value, f"{name}.{variable}")
+    return {name: rules for rules, name in found.items()}
+
+
+@cache
+def subtarget(name, *attributes):
+    target, function = make_target(options_named(name)), Function("f", None)
+    function.attributes = dict(attributes)
+    return target.subtarget_of(function) if name.startswith("rv") else target.subtarget(function.attributes)
+
+
+def table_with_gaps(random):
+    sheet, gaps = Sheet(), random.sample(OPTIONAL, random.choice([0, 4, len(OPTIONAL)]))
+    sheet.of(*(opcode for opcode in op.GENERIC.values() if opcode not in gaps))(lambda lines, context: lines.legal())
+    return Table(None, sheet)
+
+
+def heard(action):
+    """The names of the rules that fire during the action, and its result."""
+    names = []
+    with trace.Listening(lambda decision: names.append(decision.rule)):
+        result = action()
+    return names, result
+
+
+def selects(owner):
+    return ".select." in owner and "combine" not in owner and "word" not in owner
+
+
+class Case:
+    """One try at making a rule fire. The same seed gives the same function, so that it can be had twice."""
+
+    def __init__(self, owner, rule, type, seed):
+        self.owner, self.rule, self.type, self.seed = owner, rule, type, seed
+        self.random = Random(seed)
+        targets = CPUS if "riscv" in owner else GPUS if "gcn" in owner else GPUS[:1]
+        self.target, self.attributes = targets[0] if seed == 0 else self.random.choice(targets)
+        self.context = subtarget(self.target, *self.attributes.items())
+
+    def instance(self):
+        made = Instance(self.rule.patterns()[0], Random(self.seed), self.type, self.seed % 3 == 0)
+        made.function.attributes = dict(self.attributes)
+        if "gcn.select.scalar" in self.owner and self.seed % 5 != 2:
+            made.make_uniform(self.seed % 5 != 3)
+        return made
+
+    def candidate(self):
+        """The instance, if it is valid and the rule may apply to it."""
+        try:
+            instance = self.instance()
+        except Misfit:
+            return None
+        return instance if instance.is_valid() and self.may_match(instance.root) else None
+
+    def run(self, instance):
+        """The verdict, if the rule fired."""
+        try:
+            if selects(self.owner):
+                return self.compile(instance)
+            return self.legalize(instance) if ".legality." in self.owner else self.rewrite(instance)
+        except Unsupported:
+            return None
+
+    def may_match(self, root):
+        match = Match(root, self.context)
+        try:
+            return self.rule.matches(match)
+        except AttributeError:  # the condition asks more than a subtarget knows
+            return True
+
+    def rewrite(self, instance):
+        root, builder = instance.root, Builder(instance.function)
+        action = lambda: self.rule.owner.rewrite(root, builder, self.context)  # noqa: E731
+        if self.owner.startswith("legalize"):
+            builder, index = Legalizer(instance.function, table_with_gaps(self.random)), int(root.op.name[2] in "CI")
+            wider = [bits for bits in (16, 32, 64, 128) if bits > (root.args if index else root.defs)[0].type.bits]
+            bits = self.random.choice(wider[:2] or [256])
+            action = lambda: widen(builder, root, index, bits) if "widen" in self.owner else lower(builder, root)  # noqa: E731
+        builder.move_before(root)
+        fired, values = heard(action)
+        if fired[:1] != [self.rule.name]:
+            return None
+        assert [value.type for value in values] == [value.type for value in root.defs], self.describe()
+        root.replace_with(values)
+        return self.compare(instance)
+
+    def legalize(self, instance):
+        """A target's table decides which types reach these rules."""
+        target = make_target(options_named(self.target))
+        return (
+            self.compare(instance) if self.rule.name in heard(lambda: target.legalize(instance.function))[0] else None
+        )
+
+    def compare(self, instance):
+        module, settings = Module(Source(""), None), Settings(SECONDS, strict=self.owner.startswith("combine"))
+        return compare_functions(module, self.instance().function, module, instance.function, settings)
+
+    def compile(self, instance):
+        options = options_named(self.target)
+        options.optimize = self.seed % 2 == 0
+        compilation, reference = Compilation(Source(""), options), parsed("", self.target)
+        compilation.module.functions["f"], reference.functions["f"] = instance.function, self.instance().function
+        if self.rule.name not in heard(compilation.run)[0] or compilation.errors:
+            return None
+        return code_verdicts(reference, compilation, SECONDS)[0]
+
+    def describe(self):
+        return f"{self.rule.name} for {self.target} {self.attributes or ''}\n{print_function(self.instance().function)}"
+
+
+def types_for(owner, rule):
+    if "riscv.vector" in owner:
+        return PAIRS.copy()
+    if "word_rules" in owner or (".select." in owner and "amdg" in rule.pattern_text):  # words, or it says which
+        return SCALARS[:1]
+    if ".select." in owner:  # these see legal types only, and most name theirs
+        return [*SCALARS[:3], SCALARS[4], PAIRS[2]]
+    return [*SCALARS, scalar(33), PAIRS[2], BF16]
+
+
+def outcomes(owner, rule, is_thorough):
+    """A case and its verdict for each type at which the rule fires. A thorough search stops at the first."""
+    found, compiles = {}, 0
+    seeds = range(3, 20 * TRIES) if is_thorough else range(TRIES if rule.when and not selects(owner) else 3)
+    pending = types_for(owner, rule)
+    for seed in seeds:
+        for type in pending.copy():
+            case = Case(owner, rule, type, seed)
+            instance = case.candidate()
+            if instance is None:
+                continue
+            types = tuple(value.type for value in instance.root.defs + instance.root.args)
+            if types not in found and (verdict := case.run(instance)):
+                found[types] = case, verdict
+            if types in found:
+                pending.remove(type)
+            compiles += selects(owner)
+        if (is_thorough and found) or compiles > MOST_COMPILES:
+            break
+    return list(found.values())
+
+
+@cache
+def corpus():
+    """Each compilation of a file in tests/corpus, and the rules that fire in it."""
+    found = []
+    for path in sorted((Path(__file__).parents[1] / "corpus").glob("*/*.ll")):
+        for target in CORPUS_TARGETS[path.parent.name]:
+            compilation = Compilation(Source(path.read_text(), path.name), options_named(target))
+            found.append((target, compilation, set(heard(compilation.run)[0])))
+    return found
+
+
+def test_the_corpus_compiles_to_what_it_means():
+    for target, compilation, _ in corpus():
+        for verdict in code_verdicts(parsed(compilation.source.text, target), compilation, SECONDS):
+            assert verdict.verdict != "refuted", f"{compilation.source.path} for {target}: {verdict}"
+
+
+@pytest.mark.parametrize("owner", list(rule_sets()))
+def test_every_rule_fires_and_is_right(owner):
+    faults = []
+    for rule in rule_sets()[owner].rules:
+        cases = outcomes(owner, rule, is_thorough=False)
+        if not cases and not any(rule.name in fired for _, _, fired in corpus()):
+            cases = outcomes(owner, rule, is_thorough=True)
+            faults += [] if cases else [f"never fires: {rule.name}"]
+        for case, verdict in cases:
+            if verdict.verdict == "refuted":
+                faults.append(f"{case.describe()}{verdict}")
+            elif verdict.verdict != "proved":
+                print(f"{verdict.verdict}: {rule.name} on {case.type}: {verdict.reason}")
+    assert not faults, "\n".join(faults)
