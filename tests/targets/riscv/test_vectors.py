@@ -46,6 +46,7 @@ def test_lanes_in_any_order(draw, isa):
         ("%r:E = call E @llvm.vector.reduce.mul(V %a)", "vscale x 2", "i32", "i8"),
         ("%r:E = call E @llvm.vp.reduce.add(E %s, V %a, M %m, i32 %n)", "vscale x 10", "i64", "i8"),
         ("%r = call V @llvm.vp.merge(M %m, V %a, V %b, i32 %n)", "vscale x 128", "i8", "i8"),
+        ("%r:E = call E @llvm.vector.reduce.fadd(E %s, V %small)", "17", "half", "i8"),
         ("%r = sext W %w to V", "vscale x 8", "i16", "i8"),
         ("%r = sitofp W %w to V", "8", "bfloat", "i64"),
         ("%r = frem V %a, %small", "vscale x 1", "float", "i8"),

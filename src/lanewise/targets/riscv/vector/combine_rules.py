@@ -16,7 +16,7 @@ from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.integers import fits_signed, ones, signed
 from lanewise.targets.riscv.vector.emitter import splat_source
-from lanewise.targets.riscv.vector.opcodes import STEMS, find_opcode
+from lanewise.targets.riscv.vector.opcodes import find_opcode
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
 ELEMENTS = (8, 16, 32, 64)
@@ -145,18 +145,24 @@ for bits in ELEMENTS:
         after(f"{extension}-of-splat-to-{bits}", f"({extension}:{bits} (splat_vector x))", splat, extends_freely)
 
 
+after(
+    "negation-of-splat",
+    "(sub 0 (splat_vector! x))",
+    "(splat_vector:root (sub 0 x))",
+    lambda m: m.type.bits <= m.context.xlen,
+)
+
+
 def halves(m: Match, name: str) -> bool:
     return m[name].type.bits == 2 * m.type.bits
 
 
 # Widening. It pays if the extensions go, which they do when every user can absorb them.
-ABSORBERS = (op.ADD, op.SUB, op.MUL, op.OR, op.SHL, op.FADD, op.FSUB, op.FMUL, op.FMA, op.FNEG)
+ABSORBERS = (op.ADD, op.SUB, op.MUL, op.OR, op.SHL, op.FADD, op.FSUB, op.FMUL, op.FMA, op.FNEG, op.TRUNC, op.FPTRUNC)
 
 
 def goes(value: Value) -> bool:
-    return (
-        value.uses == 1 or is_uniform(value) or all(user.op in ABSORBERS or user.op in STEMS for user in value.users())
-    )
+    return value.uses == 1 or is_uniform(value) or all(user.op in ABSORBERS for user in value.users())
 
 
 def widens(sign: str, parts: int = 2) -> Condition:

@@ -153,13 +153,18 @@ def _(lines: Lines, subtarget: Subtarget) -> None:
     lines.custom(lowering("integers", "count_in_wider_lanes"), subtarget.has("zve32f") and has_room)
 
 
+@VECTOR_SHEET.of(op.FSHL, op.FSHR, op.ROTL, op.ROTR)
+def _(lines: Lines, subtarget: Subtarget) -> None:
+    fitted(lines, subtarget).custom(by_rule)
+
+
 @VECTOR_SHEET.of(op.BSWAP)
 def _(lines: Lines, subtarget: Subtarget) -> None:
     on_elements(lines, subtarget).custom(lowering("integers", "swap_bytes"))
 
 
 @VECTOR_SHEET.of(
-    op.CTPOP, op.BITREVERSE, op.FSHL, op.FSHR, op.ROTL, op.ROTR, op.SSHLSAT, op.USHLSAT, op.UADDO, op.USUBO, op.SMULO,
+    op.CTPOP, op.BITREVERSE, op.SSHLSAT, op.USHLSAT, op.UADDO, op.USUBO, op.SMULO,
     op.UMULO, op.SEXT_INREG, op.ASSERT_SEXT, op.ASSERT_ZEXT, op.SCMP, op.UCMP, op.SDIVREM, op.UDIVREM,
 )  # fmt: skip
 def _(lines: Lines, subtarget: Subtarget) -> None:

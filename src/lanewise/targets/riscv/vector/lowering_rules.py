@@ -50,6 +50,22 @@ rule("saddo-by-saturation", "(saddo x y)", "(let sum (add x y) (results sum (icm
 rule("ssubo-by-saturation", "(ssubo x y)", "(let rest (sub x y) (results rest (icmp.ne rest (ssubsat x y))))")
 
 
+def shifts_by_variable(m: Match) -> bool:
+    """The machine takes an amount modulo the element's width."""
+    return m.type.bits in (8, 16, 32, 64) and m["n"].type is m.type and m["n"].constant is None
+
+
+for name, pattern, result in (
+    ("rotl", "(rotl x n)", "(or (vsll x n) (vsrl x (sub 0 n)))"),
+    ("rotr", "(rotr x n)", "(or (vsrl x n) (vsll x (sub 0 n)))"),
+    ("fshl-of-one", "(fshl x x n)", "(rotl x n)"),
+    ("fshr-of-one", "(fshr x x n)", "(rotr x n)"),
+    ("fshl", "(fshl x y n)", "(or (vsll x n) (vsrl (lshr y 1) (xor n -1)))"),
+    ("fshr", "(fshr x y n)", "(or (vsrl y n) (vsll (shl x 1) (xor n -1)))"),
+):
+    rule(f"{name}-by-wrapping-shifts", pattern, result, shifts_by_variable)
+
+
 def counts_in(m: Match, bits: int) -> bool:
     """Whether a float of that width, whose exponent tells where the highest bit is, is at hand."""
     type = m["x"].type

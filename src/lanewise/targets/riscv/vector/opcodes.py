@@ -42,6 +42,8 @@ for _word in ("add", "sub", "mul"):
     _widening(f"vw{_word}u", _word, "zext", _traits)
     _widening(f"vfw{_word}", "f" + _word, "fconvert", _traits)
 _lanes("vwmulsu", "0:11", 0, "(mul (sext:wide a) (zext:wide b))", "vwmulsu.v")
+_lanes("vsll", "0:00", 0, "(shl a (and b last_bit))", "vsll.v")
+_lanes("vsrl", "0:00", 0, "(lshr a (and b last_bit))", "vsrl.v")
 _lanes("vnsrl", "0:10", 0, "(trunc:narrow (lshr a (shift_amount (zext:wide b) a)))", "vnsrl.w")
 _lanes("vnsra", "0:10", 0, "(trunc:narrow (ashr a (shift_amount (zext:wide b) a)))", "vnsra.w")
 _lanes("vfsgnjn", "0:00", 0, "(fcopysign a (fneg b))", "vfsgnjn.v")

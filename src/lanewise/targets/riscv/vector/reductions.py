@@ -14,6 +14,7 @@ from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.pieces import (
+    Scratch,
     integers,
     is_whole,
     lane_count,
@@ -36,6 +37,7 @@ ON_BITS: Final = {
 }  # fmt: skip
 IGNORING_NAN: Final = {op.FMINIMUM: op.FMINNUM, op.FMAXIMUM: op.FMAXNUM}
 REPEATS_COUNT: Final = (op.ADD, op.XOR, op.MUL, op.FADD, op.FMUL)
+MOST_UNROLLED: Final = 8
 FORMATS: Final = {16: "half", 32: "float", 64: "double"}
 
 
@@ -157,17 +159,21 @@ def _by_halving(r: Reduction) -> Value:
 
 
 def _in_order(r: Reduction) -> Value:
+    """Lane after lane: a few straight from their register, and more in a loop over memory."""
     b, source, element = r.b, r.padded(), r.type.element
-    if not r.type.is_scalable:
+    if not r.type.is_scalable and (r.type.lanes <= MOST_UNROLLED or r.type.bits > subtarget_of(b).elen):
         result = r.start
         for lane in range(r.type.lanes):
             result = r.apply(result, b.value(op.EXTRACT_VECTOR_ELT, element, [source, word(b, lane)]))
         return result
-    count = scaled(b, r.type.lanes, r.type)
-    loop = Loop(b, [b.cast(r.start, integers(element)), word(b, 0)])
-    result = r.apply(b.cast(loop.values[0], element), b.value(op.EXTRACT_VECTOR_ELT, element, [source, loop.values[1]]))
-    following = b.binary(op.ADD, loop.values[1], 1)
-    loop.repeat_while(b.icmp(ULT, following, count), [b.cast(result, integers(element)), following])
+    plain, scratch, count = integers(element), Scratch(b, r.type), scaled(b, r.type.lanes, r.type)
+    scratch.store(b.cast(source, integers(r.type)))
+    end = scratch.at(count)
+    loop = Loop(b, [b.cast(r.start, plain), scratch.start])
+    total, address = loop.values
+    result = r.apply(b.cast(total, element), b.cast(b.load(plain, address, scratch.memory(plain)), element))
+    following = b.offset(address, scratch.lane_bytes)
+    loop.repeat_while(b.icmp(NE, following, end), [b.cast(result, plain), following])
     return result
 
 

@@ -45,6 +45,7 @@ FLOAT_COMPARES: Final = {
 }  # fmt: skip
 UNARY: Final = {op.FSQRT: "vfsqrt.v", rv.FCLASS: "vfclass.v"}
 ON_ITSELF: Final = {op.FNEG: "vfsgnjn.vv", op.FABS: "vfsgnjx.vv", op.FCANONICALIZE: "vfmin.vv"}
+SHIFTS: Final = ("vsll", "vsrl", "vsra", "vnsrl", "vnsra")  # which read only the low bits of an amount
 NARROWING: Final = {op.TRUNC: "vnsrl.wi", rv.CLIP: "vnclip.wi", rv.CLIPU: "vnclipu.wi"}
 # By whether the product, and whether the addend, is negated.
 FUSED: Final = ("macc.v", "msac.v", "nmsac.v", "nmacc.v")
@@ -64,7 +65,10 @@ def second_operand(s: Emitter, stem: str, value: Value) -> tuple[str, Value] | N
             return "i", immediate(number)
     if find_row(stem + "x") is None:
         return None
-    is_enough = source.constant is None and (sign_bits(source) > 32 or stem.startswith(("vsll", "vsr")))
+    is_shift, inner = stem.startswith(SHIFTS), source.inst
+    if is_shift and inner is not None and inner.op in (op.SEXT, op.ZEXT) and inner.args[0].type.bits >= 8:
+        source = inner.args[0]
+    is_enough = source.constant is None and (is_shift or sign_bits(source) > 32)  # one register, even on RV32
     register = s.gpr(source) if is_enough else s.integer_operand(source)
     return None if register is None else ("x", register)
 
