@@ -94,7 +94,9 @@ def _search(kind):
     def mutate_text(data, most, seed):
         if seed % 4 == 0:
             return atheris.Mutate(data, most)
-        return mutated(data.decode(errors="surrogateescape"), random.Random(seed)).encode(errors="surrogateescape")[:most]
+        return mutated(data.decode(errors="surrogateescape"), random.Random(seed)).encode(errors="surrogateescape")[
+            :most
+        ]
 
     if kind == "text":
         atheris.Setup(sys.argv, on_text, custom_mutator=mutate_text)

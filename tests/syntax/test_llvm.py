@@ -175,8 +175,11 @@ def test_wrong_input_is_located(code, message):
         "@g = global i64 " + "add (i64 1, i64 " * 5000 + "1" + ")" * 5000,
         "".join(f"%t{n} = type {{ %t{n + 1} }}\n" for n in range(5000)) + "%t5000 = type { i8 }",
         "@g = global { [999999999999 x i8], i8 } { [999999999999 x i8] zeroinitializer, i8 1 }",
+        "@g = constant [9999999999 x i8] zeroinitializer",
+        "define void @f() align 4294967296 { ret void }",
+        "declare void @f(<8192 x i8192>)",
     ],
-    ids=["arrays", "expressions", "names", "data"],
+    ids=["arrays", "expressions", "names", "data", "zeros", "padding", "vector"],
 )
 def test_limits_refuse_quickly(text):
     start = time.process_time()

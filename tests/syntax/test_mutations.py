@@ -1,63 +1,33 @@
-"""Damaged input gives well-formed IR that prints, or a located error, and never anything else."""
+"""Damaged input, from the parser or loader to the output."""
 
 import random
-import re
 
 import pytest
-from syntax_samples import LANGUAGE, MIR, read
+from hostile_inputs import TARGETS, check_object, check_text, mutated
+from syntax_samples import LANGUAGE, MIR
 
-from lanewise.analysis.verifier import verify
-from lanewise.support.errors import Error
-from lanewise.syntax.printer import print_module
+import lanewise
 
-ODD_WORDS = [
-    "",
-    "0",
-    "-1",
-    "99999999999999999999999",
-    '"',
-    "\0",
-    "²",
-    "void",
-    "label",
-    "x86_fp80",
-    "\n",
-    "(",
-    "}",
-    "%",
-    "!",
-]
-
-
-def mutated(text, rng):
-    words = re.findall(r"[\w.%@$!#-]+|\s+|.", text)
-    for _ in range(rng.choice([1, 1, 2, 4])):
-        at = rng.randrange(len(words))
-        alike = [word for word in words if word[:1] == words[at][:1]]
-        choice = rng.random()
-        if choice < 0.05:
-            del words[at + 1 :]
-        elif choice < 0.15:
-            del words[at + 1 : at + rng.randrange(2, 20)]
-        else:
-            words[at] = rng.choice(alike if choice < 0.55 else words if choice < 0.75 else ODD_WORDS)
-    return "".join(words)
-
-
-def check(text):
-    try:
-        module = read(text)
-    except Error as error:
-        assert error.line > 0 and error.column > 0, error
-        return
-    for function in module.functions.values():
-        if function.blocks:
-            verify(function)
-    print_module(module)
+SMALL = """@g = addrspace(1) global [2 x i32] [i32 1, i32 2]
+define CONVENTION void @f(ptr addrspace(1) %p) {
+  %v = load <2 x i32>, ptr addrspace(1) @g
+  store <2 x i32> %v, ptr addrspace(1) %p
+  ret void
+}"""
 
 
 @pytest.mark.parametrize("text", [LANGUAGE, MIR], ids=["llvm", "mir"])
-def test_mutations(text):
+def test_mutated_text(text):
     rng = random.Random(1)
-    for _ in range(500):
-        check(mutated(text, rng))
+    for turn in range(200):
+        check_text(mutated(text, rng), TARGETS[turn % (2 if text is MIR else len(TARGETS))])
+
+
+@pytest.mark.parametrize(("target", "convention"), [("gfx900", "amdgpu_kernel"), ("rv64gcv", "")])
+def test_mutated_objects(target, convention):
+    sound, rng = lanewise.compile(SMALL.replace("CONVENTION", convention), target=target).object, random.Random(1)
+    places = [place for place, byte in enumerate(sound) if byte]
+    for _ in range(150):
+        damaged = bytearray(sound)
+        damaged[min(rng.choice(places) + rng.randrange(3), len(sound) - 1)] = rng.randrange(256)
+        check_object(bytes(damaged))

@@ -33,7 +33,7 @@ class ModuleParser(BodyParser):
         super().__init__(text, module.dialect)
         self.module = module
         self.data = bytearray()  # of the variable that is being read
-        self.data_bytes = 0  # of the variables before it
+        self.data_bytes = 0  # that the variables and the alignments so far may take in an object file
 
     def parse(self) -> None:
         while self.peek() != END:
@@ -171,6 +171,7 @@ class ModuleParser(BodyParser):
         if not has_body:
             function.error = None
             return
+        self._take_room(function.align)
         start = self.at
         try:
             if function.error is None:
@@ -252,6 +253,8 @@ class ModuleParser(BodyParser):
         while self.accept(","):
             if not self._property(symbol):
                 raise self.expected("a property of a variable")
+        is_in_file = variable.is_constant or bool(variable.data or variable.references or variable.section)
+        self._take_room(variable.align + variable.size * is_in_file if variable.is_defined else 0)
         if self.peek().startswith("#"):
             self.at += 1
 
@@ -283,7 +286,6 @@ class ModuleParser(BodyParser):
         self.builder, self.locals, self.data = scratch_builder(), {}, bytearray()
         self._initializer(variable, type, 0)
         variable.data = bytes(self.data)
-        self.data_bytes += len(self.data)
 
     def _initializer(self, variable: Variable, type: SourceType, offset: int) -> None:
         word = self.peek()
@@ -322,11 +324,18 @@ class ModuleParser(BodyParser):
                 bits |= (number & ones(width)) << index * width
         return bits
 
+    def _check_room(self, size: int) -> None:
+        if self.data_bytes + size > MAX_GLOBAL_BYTES:
+            raise self.error(f"the module holds more data than the limit of {MAX_GLOBAL_BYTES >> 20} MiB", self.at - 1)
+
+    def _take_room(self, size: int) -> None:
+        self._check_room(size)
+        self.data_bytes += size
+
     def _write(self, offset: int, data: bytes) -> None:
         if not data:
             return
-        if self.data_bytes + offset + len(data) > MAX_GLOBAL_BYTES:
-            raise self.error(f"the variables hold more data than the limit of {MAX_GLOBAL_BYTES >> 20} MiB")
+        self._check_room(offset + len(data))
         self.data.extend(bytes(offset - len(self.data)) + data)
 
 

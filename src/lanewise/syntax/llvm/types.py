@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir.types import scalar
 from lanewise.support.hints import Final
-from lanewise.support.limits import MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING
+from lanewise.support.limits import MAX_INTEGER_BITS, MAX_LANES, MAX_NESTING, MAX_VECTOR_BITS
 from lanewise.syntax.llvm.layout import (
     FLOAT,
     FLOAT_BITS,
@@ -142,6 +142,8 @@ class TypeParser(Tokens):
             return element
         if element.kind > POINTER or element.low.is_vector:
             raise self.error(f"{element.text} cannot be a vector's element", start)
+        if lanes * element.low.bits > MAX_VECTOR_BITS:
+            raise self.error(f"a vector is larger than the limit of {MAX_VECTOR_BITS >> 13} KiB", start)
         return self.layout.vector_type(lanes, element, is_scalable)
 
     def _rare_type(self, token: str) -> SourceType:

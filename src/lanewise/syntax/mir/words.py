@@ -12,7 +12,7 @@ from lanewise.ir.signature import Parameter, Part, Signature
 from lanewise.ir.types import BF16, Type, scalar, vector
 from lanewise.support.hints import Final
 from lanewise.support.integers import is_power_of_two, next_power_of_two
-from lanewise.support.limits import MAX_INTEGER_BITS, MAX_LANES
+from lanewise.support.limits import MAX_INTEGER_BITS, MAX_LANES, MAX_VECTOR_BITS
 from lanewise.syntax.llvm.layout import Layout
 from lanewise.syntax.llvm.tokens import string_text
 
@@ -30,7 +30,10 @@ def read_type(word: str, layout: Layout) -> Type:
         lanes, _, element = word[1:-1].removeprefix("vscalex").partition("x")
         if not 0 < int(lanes) <= MAX_LANES or element.startswith("<"):
             raise ValueError(f"a vector must have from 1 to the limit of {MAX_LANES} lanes")
-        return vector(int(lanes), read_type(element, layout), word.startswith("<vscale"))
+        made = vector(int(lanes), read_type(element, layout), word.startswith("<vscale"))
+        if made.size > MAX_VECTOR_BITS:
+            raise ValueError(f"a vector is larger than the limit of {MAX_VECTOR_BITS >> 13} KiB")
+        return made
     if word == "bf16":
         return BF16
     if not word.startswith(("s", "p")) or not word[1:].isdecimal():
