@@ -242,7 +242,7 @@ def _suits(opcode, result, source):
     fits = all(type.bits in FLOAT_WIDTHS if real else not type.is_bfloat for type, real in sides)
     fits = fits and (result.bits == 1 or not _is_test(opcode))
     if opcode.name.startswith(("llvm.", "G_AMDGPU")) and not is_float:
-        return result in (S32, *RESULTS.values())[: 1 + 2 * ("MAD" in opcode.name)]
+        return result is S32 or (result is S64 and ("MAD" in opcode.name or ".mul." in opcode.name))
     return (fits or opcode is op.BITCAST) and (opcode is not op.BSWAP or result.bits % 16 == 0)
 
 

@@ -19,7 +19,6 @@ from lanewise.driver.choice import make_target, options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
-from lanewise.ir.code import Function
 from lanewise.ir.module import Module
 from lanewise.ir.types import BF16, scalar, vector
 from lanewise.legalize.legalizer import Legalizer
@@ -34,6 +33,7 @@ from lanewise.support import trace
 from lanewise.support.errors import Unsupported
 from lanewise.support.source import Source
 from lanewise.syntax.printer import print_function
+from lanewise.targets.riscv.subtarget import Subtarget, read_isa_string
 
 SECONDS = 0.1
 TRIES = 24  # instances of each type; many more for a rule that has not fired on any
@@ -66,9 +66,10 @@ def rule_sets():
 
 @cache
 def subtarget(name, *attributes):
-    target, function = make_target(options_named(name)), Function("f", None)
-    function.attributes = dict(attributes)
-    return target.subtarget_of(function) if name.startswith("rv") else target.subtarget(function.attributes)
+    if name.startswith("rv"):
+        xlen, features = read_isa_string(name)
+        return Subtarget(xlen, "", features)
+    return make_target(options_named(name)).subtarget(dict(attributes))
 
 
 def table_with_gaps(random):
