@@ -5,9 +5,10 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import never_nan, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
-from lanewise.ir.flags import CONTRACT, EQUAL, GREATER, LESS, NNAN, NSZ
+from lanewise.ir.flags import CONTRACT, EQUAL, GREATER, LESS, NSZ
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
+from lanewise.support.hints import Callable
 from lanewise.targets.gcn.select.canonical import is_canonical, is_exact_half, is_quiet
 from lanewise.targets.gcn.select.vocabulary import before_gfx8, needs_literal, own_opcode
 
@@ -26,22 +27,19 @@ def field_fits(m: Match) -> bool:
 for name, shift in (("ubfe", "lshr"), ("sbfe", "ashr")):
     before(f"{name}-as-shifts", f"(amdgcn_{name}:32 x #start #width)", f"({shift} (shl x #up) #down)", field_fits)
     before(f"{name}-of-no-bits", f"(amdgcn_{name}:32 x y 0)", "0")
-before(
-    "class-of-constant-mask",
-    "(amdgcn_class x #c)",
-    "(is_fpclass x #mask)",
-    lambda m: m.bind("mask", m.number("c") & 1023),
-)
-for name in ("and", "or"):
-    before(
-        f"{name}-of-classes",
-        f"({name} (is_fpclass x #a) (is_fpclass x #b))",
-        "(is_fpclass x #mask)",
-        lambda m: m.bind("mask", (int.__and__ if m.root.op is op.AND else int.__or__)(m.number("a"), m.number("b"))),
-    )
-before(
-    "not-of-class", "(xor (is_fpclass! x #a) 1)", "(is_fpclass x #mask)", lambda m: m.bind("mask", m.number("a") ^ 1023)
-)
+
+
+# Classes of floats.
+def classes(compute: Callable[[Match], int]) -> Condition:
+    return lambda m: m.bind("mask", compute(m) & 1023)
+
+
+CLASS = "(is_fpclass x #mask)"
+before("class-of-constant", "(amdgcn_class x #a)", CLASS, classes(lambda m: m.number("a")))
+before("not-of-class", "(xor (is_fpclass! x #a) 1)", CLASS, classes(lambda m: ~m.number("a")))
+BOTH = "(is_fpclass x #a) (is_fpclass x #b)"
+before("and-of-classes", f"(and {BOTH})", CLASS, classes(lambda m: m.number("a") & m.number("b")))
+before("or-of-classes", f"(or {BOTH})", CLASS, classes(lambda m: m.number("a") | m.number("b")))
 before("class-of-none", "(is_fpclass x 0)", "0")
 before("class-of-all", "(is_fpclass x 1023)", "1")
 for mask, test in ((3, "(fcmp.uno x x)"), (1020, "(fcmp.ord x x)")):
@@ -64,28 +62,23 @@ for name, sign in (("div", "(ashr (xor x y) 63)"), ("rem", "(ashr x 63)")):
 
 
 # Choices between floats.
-def orders(wanted: int, flags: int = 0) -> Condition:
-    """`x` is chosen if it is less, or greater, than `y`; flags must excuse what happens to NaNs and zeros."""
-    return lambda m: m.predicate & (LESS | GREATER) == wanted and m.root.flags & flags == flags and not m.type.is_bfloat
+def orders(wanted: int) -> Condition:
+    return lambda m: m.predicate & (LESS | GREATER) == wanted and not m.type.is_bfloat
 
 
 def is_legacy(predicate: int) -> Condition:
     def holds(m: Match) -> bool:
         zeros_agree = m.root.flags & NSZ or any((m[name].constant or 0) & 0x7FFFFFFF for name in "xy")
         differences = m.predicate ^ predicate
-        return before_gfx8(m) and (differences == 0 or (differences == EQUAL and bool(zeros_agree)))
+        keeps_denormals = m.context.denormal_mode32 == 3 and not m.context.dynamic_f32
+        return before_gfx8(m) and keeps_denormals and (differences == 0 or (differences == EQUAL and bool(zeros_agree)))
 
     return holds
 
 
-for name, order in (("fminnum", LESS), ("fmaxnum", GREATER)):
-    before(f"select-as-{name}", "(select (fcmp.?! x y) x y)", f"({name}.* x y)", orders(order, NNAN | NSZ))
-    before(
-        f"select-as-{name}-swapped",
-        "(select (fcmp.?! x y) y x)",
-        f"({name}.* x y)",
-        orders(order ^ LESS ^ GREATER, NNAN | NSZ),
-    )
+for name, order, other in (("fminnum", LESS, GREATER), ("fmaxnum", GREATER, LESS)):
+    before(f"select-as-{name}", "(select.nnan.nsz (fcmp.?! x y) x y)", f"({name}.* x y)", orders(order))
+    before(f"select-as-{name}-swapped", "(select.nnan.nsz (fcmp.?! x y) y x)", f"({name}.* x y)", orders(other))
 for name, predicate, mirrored in (("fmin", LESS, GREATER), ("fmax", GREATER | EQUAL, LESS | EQUAL)):
     for test, arms, holds in (
         ("x y", "x y", predicate), ("y x", "x y", mirrored), ("x y", "y x", predicate ^ 15),
@@ -103,6 +96,10 @@ def clamps(m: Match) -> bool:
     return bool(m.context.dx10_clamp and is_quiet(m["x"], m.context))
 
 
+def median_clamps(m: Match) -> bool:
+    return clamps(m) and (m.context.ieee or never_nan(m["x"]))
+
+
 after("canonical-already", "(fcanonicalize x)", "x", lambda m: is_canonical(m["x"], m.context))
 for variant in ("_ieee", ""):
     least, most = f"fminnum{variant}", f"fmaxnum{variant}"
@@ -111,7 +108,7 @@ for variant in ("_ieee", ""):
         f"clamp-of-swapped{variant}-bounds", f"({most} ({least}! x 1.0) 0.0)", "(clamp x)", lambda m: never_nan(m["x"])
     )
 for operands in ("x 0.0 1.0", "x 1.0 0.0", "0.0 x 1.0", "1.0 x 0.0", "0.0 1.0 x", "1.0 0.0 x"):
-    after(f"clamp-of-median {operands}", f"(amdgcn_fmed3 {operands})", "(clamp x)", clamps)
+    after(f"clamp-of-median {operands}", f"(amdgcn_fmed3 {operands})", "(clamp x)", median_clamps)
 after("clamp-of-canonical", "(clamp (fcanonicalize x))", "(clamp x)")
 
 
@@ -131,7 +128,7 @@ for fused, flag, when in (("fmad", "", is_flushed), ("fma", ".contract", may_fus
     after(f"{fused}-of-difference", f"(fsub{flag} {product} z)", f"({fused}.* x y (fneg z))", when)
     after(f"{fused}-of-negated-product", f"(fsub{flag} z {product})", f"({fused}.* (fneg x) y z)", when)
     after(f"{fused}-of-negated-sum", f"(fadd{flag} (fneg! {product}) z)", f"({fused}.* (fneg x) y z)", when)
-    after(f"{fused}-of-double", f"(fadd{flag} (fadd{flag}! x x) z)", f"({fused}.* x 2.0 z)", when)
+after("fmad-of-double", "(fadd (fadd! x x) z)", "(fmad.* x 2.0 z)", is_flushed)
 
 
 def is_fast_product(m: Match) -> bool:
@@ -155,6 +152,11 @@ def keeps_constants_short(m: Match) -> bool:
     return costs_an_instruction(m) and not any(
         value.constant == 0 or needs_literal(value) for value in m.values.values()
     )
+
+
+def is_not_single(m: Match) -> bool:
+    """A choice between singles has modifiers of its own."""
+    return m.type.bits != 32 or m.type.is_vector
 
 
 after("fneg-of-fneg-again", "(fneg (fneg x))", "x")
@@ -181,8 +183,7 @@ for sign in ("fneg", "fabs"):
     after(
         f"{sign}-of-choice", f"({sign}:s32 (select! c x y))", f"(select c ({sign} x) ({sign} y))", keeps_constants_short
     )
-    narrow_or_wide = lambda m: m.type.bits != 32 or m.type.is_vector  # noqa: E731
-    after(f"choice-of-{sign}s", f"(select c ({sign}! x) ({sign}! y))", f"({sign} (select c x y))", narrow_or_wide)
+    after(f"choice-of-{sign}s", f"(select c ({sign}! x) ({sign}! y))", f"({sign} (select c x y))", is_not_single)
 for arms, inner in (("(fneg! x) #k", "x (fneg #k)"), ("#k (fneg! x)", "(fneg #k) x")):
     after(
         f"choice-of {arms}",

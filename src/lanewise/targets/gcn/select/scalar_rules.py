@@ -41,12 +41,13 @@ rule("(fshr x y z)", "(low:32 (s_lshr_b64 (merge_values:s64 y x) (and z 31)))")
 rule("(add (shl! 1 x) -1)", "(s_bfm_b32 x 0)")
 
 # Logic, on words, pairs and booleans.
-for type, suffix in (("32", "b32"), ("1", "b64"), ("64", "b64")):
+for type, suffix in (("32", "b32"), ("1", "b64")):
     for name, inverse in (("and", "nand"), ("or", "nor"), ("xor", "xnor")):
         rule(f"(xor:{type} ({name}! x y) -1)", f"(s_{inverse}_{suffix} x y)")
     for name, with_inverse in (("and", "andn2"), ("or", "orn2"), ("xor", "xnor")):
         rule(f"({name}:{type} x (xor y -1))", f"(s_{with_inverse}_{suffix} x y)")
     rule(f"(xor:{type} x -1)", f"(s_not_{suffix} x)")
+for type, suffix in (("32", "b32"), ("1", "b64"), ("64", "b64")):
     for name in ("and", "or", "xor"):
         rule(f"({name}:{type} x y)", f"(s_{name}_{suffix} x y)")
 for bits in (32, 64):

@@ -69,8 +69,8 @@ for sign, letter in (("s", "i"), ("u", "u")):
     for name in ("min", "max"):
         rule(f"({sign}{name}:s16 x y)", f"(v_{name}_{letter}16 x y)")
         rule(f"({sign}{name}:v2s16 x y)", f"(v_pk_{name}_{letter}16 x y)")
-rule("(amdgpu_fmin_legacy x y)", "(v_min_legacy_f32 x y)")
-rule("(amdgpu_fmax_legacy x y)", "(v_max_legacy_f32 x y)")
+rule("(amdgpu_fmin_legacy:s32 x y)", "(v_min_legacy_f32 x y)")
+rule("(amdgpu_fmax_legacy:s32 x y)", "(v_max_legacy_f32 x y)")
 floats("amdgcn_fmed3", "med3", "x y z", types="s32 s16")
 
 
@@ -83,8 +83,6 @@ def maximum_keeps_denormals(m: Match) -> bool:
 for name in ("add", "mul"):
     floats(f"f{name}", name, "x y", types="s32 s16 s64 v2s16")
 floats("fsub", "sub", "x y", types="s32 s16")
-rule("(fsub:s64 x y)", "(v_add_f64 x (merge_values:s64 (low:32 y) (xor (high:32 y) 0x80000000)))")
-rule("(fsub:v2s16 x y)", "(v_pk_add_f16 x (xor y 0x80008000))")
 floats("fma", "fma", "x y z", types="s32 s16 s64 v2s16")
 floats("fmad", "mad", "x y z", types="s32 s16")
 floats("amdgcn_fmad_ftz", "mad", "x y z", types="s32 s16")
@@ -98,7 +96,7 @@ for type, suffix in FLOATS.items():
 floats("fcanonicalize", "max", "x", "x x", "s32 s16 s64 v2s16")
 for generic, machine in (
     ("ffloor", "floor"), ("fceil", "ceil"), ("intrinsic_trunc", "trunc"), ("intrinsic_roundeven", "rndne"),
-    ("frint", "rndne"), ("fnearbyint", "rndne"), ("amdgcn_fract", "fract"), ("amdgcn_frexp_mant", "frexp_mant"),
+    ("amdgcn_fract", "fract"), ("amdgcn_frexp_mant", "frexp_mant"),
     ("amdgcn_rcp", "rcp"), ("amdgcn_rsq", "rsq"), ("amdgcn_sqrt", "sqrt"),
 ):  # fmt: skip
     floats(generic, machine)
