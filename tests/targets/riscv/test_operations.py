@@ -142,7 +142,7 @@ def test_floats_on_rv64(tmp_path, features, types):
 def test_rv32(tmp_path):
     """Less what needs a run-time library."""
     wide = (
-        r"i(40|64|65|128) .*itofp|i(65|128) .*(div|rem)|i64 @llvm.fpto|frem|nearbyint|double.*("
+        r"i(40|64|65|128) .*itofp|i(65|128) .*(div|rem)|i64 @llvm.fpto|frem|nearbyint|fp128|double.*("
         + "|".join(ROUNDINGS)
         + r")\("
     )
