@@ -9,6 +9,7 @@ from syntax_samples import DIALECT, LANGUAGE, code_of, read
 
 from lanewise.analysis.verifier import verify
 from lanewise.interpret.calls import call
+from lanewise.ir.module import Dialect
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.source import Source
 from lanewise.syntax.literals import float_literal
@@ -149,6 +150,7 @@ def test_what_is_unsupported_costs_one_function(line, construct):
         ("^%a = add i32 1, 1 | ret void", "%a is defined twice"),
         ("%x = ^zext i32 %a to i16 | ret void", "zext cannot turn i32 into i16"),
         ("%x = call i32 ^@llvm.smin.i32(i32 1) | ret void", "does not take these types"),
+        ("^%x = call half @llvm.amdgcn.rcp(float 1.0) | ret void", "do not fit its shape"),
         ("call void ^@missing() | ret void", "@missing is not defined"),
         ("ret ^i32 0", "expected 'void'"),
         ("%x = add i32 1, 1 | ^}", "expected an instruction"),
@@ -191,6 +193,22 @@ def test_limits_refuse_quickly(text):
 def test_line_ends_and_byte_order_mark_change_nothing():
     other = parse(Source("\ufeff" + LANGUAGE.replace("  ", "\t").replace("\n", "\r\n").rstrip()), DIALECT)
     assert print_function(other.functions["choose"]) == print_function(read(LANGUAGE).functions["choose"])
+
+
+def test_a_string_may_span_lines_as_llvmlite_writes_it():
+    text = '@"a\nb" = global [2 x i8] c"\n;" ; "\n@c = global i8 ^'
+    assert read(text.replace("^", "1")).variables["a\nb"].data == b"\n;"
+    with pytest.raises(Error) as caught:
+        read(text)
+    assert caught.value.line == 4
+
+
+def test_an_alloca_is_in_the_stacks_address_space_whatever_it_says():
+    module = parse(Source("define ptr @f() { %p = alloca i8 ret ptr %p }"), Dialect("p5:32:32-A5", {}))
+    assert code_of(module.functions["f"])[:2] == [
+        "%0:_(p5) = G_FRAME_INDEX %stack.0",
+        "%1:_(p0) = G_ADDRSPACE_CAST %0(p5)",
+    ]
 
 
 def test_triple_is_not_taken_from_a_comment():

@@ -122,6 +122,7 @@ def test_wrong_text_is_located(line, message):
     [
         ("%1:_(s64) = G_ADD %0, %0", "do not fit its shape"),
         ("%1:_(s32) = G_ADD %0, %2\n    %2:_(s32) = G_ADD %0, %1", "does not dominate"),
+        ("%1:_(s33) = G_FSQRT %2:_(s33)\n    %2:_(s33) = G_IMPLICIT_DEF", "no float of 33 bits"),
         ("%1:_(s16) = G_ZEXT %0", "cannot have the types"),
         ("%1:_(<2 x s64>) = G_ZEXT %0", "differ in their lanes"),
         ("%1:_(s96) = G_MERGE_VALUES %0, %0", "cannot have the types"),

@@ -21,6 +21,8 @@ def type_fault(inst: Inst) -> str:
         return f"the types {_listed(inst)} do not fit its shape, {opcode.shape}"
     if opcode.traits & op.LANEWISE and not _lanes_agree(opcode, types):
         return f"the types {_listed(inst)} differ in their lanes"
+    if opcode.traits & op.FLOATING and len(types) == 1 and types[0].bits not in (16, 32, 64, 128):
+        return f"there is no float of {types[0].bits} bits"
     if not isinstance(inst.info, _INFO_CLASSES.get(opcode, object)):
         return f"it needs a {_INFO_CLASSES[opcode].__name__}"
     rule = _RULES.get(opcode)

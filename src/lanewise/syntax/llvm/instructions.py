@@ -145,7 +145,6 @@ class InstructionParser(OperandParser):
         if self.peek() in ("inalloca", "swifterror"):
             raise self.unsupported(self.peek())
         unit = self.sized_type()
-        builder = self.builder
         count: Value | None = None
         align, space = unit.align, 0
         while self.more():
@@ -156,13 +155,20 @@ class InstructionParser(OperandParser):
             else:
                 count = self.scalar_of(INTEGER)
         type = self.pointer(space)
+        address = self._allocate(unit, count, align)
+        if address.type is not type.low:  # as from llvmlite, which cannot name the stack's address space
+            address = self.builder.value(op.ADDRSPACE_CAST, type.low, [address])
+        return Operand(type, [address])
+
+    def _allocate(self, unit: SourceType, count: Value | None, align: int) -> Value:
+        builder, type = self.builder, self.layout.pointer(self.layout.named_spaces["A"])
         number = 1 if count is None else count.constant
         if number is not None and builder.block is builder.function.blocks[0]:
             slot = StackSlot(number * unit.size, align, unit.is_scalable)
             builder.function.slots.append(slot)
-            return Operand(type, builder.emit(op.FRAME_INDEX, [type.low], [], 0, slot))
-        count = builder.resize(count or builder.constant(scalar(type.low.bits), 1), type.low.bits, op.ZEXT)
-        return Operand(type, builder.emit(op.DYN_STACKALLOC, [type.low], [scaled(builder, count, unit)], align))
+            return builder.value(op.FRAME_INDEX, type, [], 0, slot)
+        count = builder.resize(count or builder.constant(scalar(type.bits), 1), type.bits, op.ZEXT)
+        return builder.value(op.DYN_STACKALLOC, type, [scaled(builder, count, unit)], align)
 
     def va_arg(self) -> Operand:
         cursor = self.scalar_of(POINTER)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from lanewise.analysis.type_checks import type_fault
 from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Value
@@ -139,6 +140,16 @@ def hint(call: Call) -> list[Value]:
 
 def plain(call: Call) -> list[Value]:
     return apply(call.builder, call.opcode, call.results, call.operands, 0, call.flags)
+
+
+def of_target(call: Call) -> list[Value]:
+    """Its opcode's shape is all that is known of its types."""
+    made = plain(call)
+    last = call.builder.block.last
+    fault = type_fault(last) if last is not None and last.op is call.opcode else ""
+    if fault:
+        raise Error(f"{call.opcode.name}: {fault}")
+    return made
 
 
 def first_operand(call: Call) -> list[Value]:

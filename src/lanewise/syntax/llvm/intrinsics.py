@@ -131,7 +131,7 @@ def find_intrinsic(name: str, dialect: Dialect) -> Intrinsic | None:
         if opcode is not None:
             results, _, operands = opcode.shape.partition(":")
             return Intrinsic(
-                f"{_anything(results, opcode.shape)}:{_anything(operands, opcode.shape)}", calls.plain, opcode
+                f"{_anything(results, opcode.shape)}:{_anything(operands, opcode.shape)}", calls.of_target, opcode
             )
         found = _generic(name.removeprefix("llvm.").removeprefix("experimental."))
         name, _, suffix = name.rpartition(".")

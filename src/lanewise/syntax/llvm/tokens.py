@@ -13,6 +13,7 @@ END: Final = ""  # the token after the last
 _LOOKAHEAD: Final = 8
 _PUNCTUATION: Final = [(mark, f" {mark} ") for mark in ",()<>[]{}=*"] + [(":", ": "), ("!", " !")]
 _BRACKETS: Final = {"(": 1, "[": 1, "{": 1, "<": 1, ")": -1, "]": -1, "}": -1, ">": -1}
+_ENDINGS: Final = {'"': '"', ";": "\n"}
 _HEX_DIGITS: Final = "0123456789abcdefABCDEF"
 
 
@@ -58,7 +59,7 @@ def split_line(line: str) -> list[str]:
             return tokens
         closing = line.find('"', opening + 1)
         if closing < 0:
-            raise Error("this string has no closing quote on its line", 0, opening + 1)
+            raise Error("this string has no closing quote", 0, opening + 1)
         start = closing + 2 if line.startswith(":", closing + 1) else closing + 1
         has_sigil = bool(code) and code[-1] in "%@!$c" and len(tokens[-1]) == 1
         tokens.append((tokens.pop() if has_sigil else "") + line[opening:start])
@@ -75,18 +76,25 @@ def _unquoted(token: str) -> str:
     return token
 
 
-def _without_block_comments(text: str) -> str:
-    """Blanks take the place of each `/* */`, so that lines and columns stay."""
+def _within_lines(text: str) -> str:
+    """The same program without `/* */` and without line ends inside strings. Later lines keep their numbers."""
     kept = []
-    start = at = 0
+    start = at = owed = 0
     while at < len(text):
-        ending = {'"': '"', ";": "\n", "/": "*/" if text.startswith("/*", at) else ""}.get(text[at], "")
+        ending = "*/" if text.startswith("/*", at) else _ENDINGS.get(text[at], "")
         end = text.find(ending, at + len(ending)) if ending else at
         if end < 0:
             break
+        whole = text[at : end + len(ending)]
         if ending == "*/":
-            kept += [text[start:at], "\n".join([" " * len(line) for line in text[at : end + 2].split("\n")])]
+            kept += [text[start:at], "\n".join([" " * len(line) for line in whole.split("\n")])]
             start = end + 2
+        elif ending == '"':
+            kept += [text[start:at], whole.replace("\n", "\\0A")]
+            start, owed = end + 1, owed + whole.count("\n")
+        elif owed and text[end] == "\n":
+            kept += [text[start:end], "\n" * owed]
+            start, owed = end, 0
         at = end + max(len(ending), 1)
     return "".join(kept) + text[start:]
 
@@ -103,6 +111,10 @@ def _code_of(line: str) -> str:
     return line
 
 
+def _may_span_lines(line: str) -> bool:
+    return "/*" in line or line.count('"') % 2 == 1
+
+
 class Tokens:
     def __init__(self, text: str) -> None:
         self.lines = text.split("\n")
@@ -113,11 +125,11 @@ class Tokens:
         self._row = 0
         self._definitions: dict[str, int] | None = None
         if not self._tokenize():
-            self.lines = _without_block_comments(text).split("\n")
-            self._tokenize(comments_are_gone=True)
+            self.lines = _within_lines(text).split("\n")
+            self._tokenize(is_within_lines=True)
 
-    def _tokenize(self, comments_are_gone: bool = False) -> bool:
-        """Gives up, with False, if there may be a block comment."""
+    def _tokenize(self, is_within_lines: bool = False) -> bool:
+        """Gives up, with False, if a comment or a string may span lines."""
         plain: list[str] = []
         quoted: dict[int, str] = {}
         numbers = self.numbers = []
@@ -138,7 +150,7 @@ class Tokens:
             plain.append(line)
             numbers.append(number)
         code = "\n".join(plain)
-        if not comments_are_gone and ("/*" in code or "/*" in "".join(quoted.values())):
+        if not is_within_lines and ("/*" in code or any(_may_span_lines(line) for line in quoted.values())):
             return False
         tokens, starts = self.tokens, self.starts
         for line in _spaced(code).split("\n") if plain else plain:
