@@ -24,6 +24,14 @@ def assume_group_size(world: World, function: Function) -> None:
             world.assume(world.input(f"workitem_{axis}", 32).ult(int(size)))
 
 
+def assume_local_pointers_valid(world: World, function: Function) -> None:
+    """gfx6 needs this to add an offset to one."""
+    parts = [part for parameter in function.signature.parameters for part in parameter.parts]
+    for part, lanes in zip(parts, world.arguments, strict=True):
+        for lane in lanes if part.type.address_space == LOCAL else ():
+            world.assume(lane.ult(_LOCAL_BYTES))
+
+
 def _is_only_read(pointer: Value) -> bool:
     return all(
         user.op in (op.LOAD, op.ZEXTLOAD, op.SEXTLOAD, op.MEMCPY)
@@ -44,7 +52,7 @@ def _require_only_read(function: Function) -> None:
             raise Unsupported("the address of a kernel's arguments", inst.line)
 
 
-def _argument_segment(world: World, function: Function, generation: int) -> int:
+def _argument_segment(world: World, function: Function) -> int:
     contents: list[tuple[int, Bits]] = []
     end, arguments = 0, iter(world.arguments)
     for parameter in function.signature.parameters:
@@ -57,8 +65,6 @@ def _argument_segment(world: World, function: Function, generation: int) -> int:
                 world.assume((value & parameter.attributes["align"] - 1).eq(0))
                 contents += [(start, world.memory.load(value, size, CONSTANT))] if size else []
                 continue
-            if generation == 6 and part.type.address_space == LOCAL and not part.type.is_vector:
-                world.assume(value.ult(_LOCAL_BYTES))
             contents.append((start + part.offset, value.zext(align_up(value.width, 8))))
     if "implicitarg_ptr" in world.problem.inputs:
         implicit = world.memory.load(world.input("implicitarg_ptr", 64), _IMPLICIT_BYTES, CONSTANT)
@@ -79,7 +85,7 @@ def enter_kernel(world: World, program: Program, function: Function, name: str, 
     if is_passed_private:
         raise Unsupported("a private pointer as a kernel's argument")
     item = WorkItem(world, program, descriptor.entry, descriptor.mode, stack, is_alone)
-    segment = _argument_segment(world, function, item.generation)
+    segment = _argument_segment(world, function)
 
     def inputs(name: str, width: int) -> Bits:
         value = constant(width, segment) if name == "kernarg_segment_ptr" else world.input(name, width)

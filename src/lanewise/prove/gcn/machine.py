@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.ir.code import Function
 from lanewise.ir.module import Module
 from lanewise.prove.gcn.functions import CALLER, Call
-from lanewise.prove.gcn.kernels import assume_group_size, enter_kernel
+from lanewise.prove.gcn.kernels import assume_group_size, assume_local_pointers_valid, enter_kernel
 from lanewise.prove.gcn.launches import Launches
 from lanewise.prove.gcn.work_item import Talks, WorkItem
 from lanewise.prove.memory import NeedsNumbers
@@ -24,14 +24,18 @@ from lanewise.targets.target import Options
 MOST_STEPS = 50_000
 _CODE_ADDRESS = 0x6000_0000_0000
 _SYSTEMS = {64: "amdgcn-amd-amdhsa", 66: "amdgcn-mesa-mesa3d"}
+_ASSUMPTIONS = (
+    "one work-item is followed, in any lane and under any exec that has it; the others do not race with it",
+    "flat addresses point to global memory, and the VGPRs of lanes that are idle on entry do not matter",
+)
+_OLD_CHIPS = {  # by the last generation that needs each
+    6: "an argument that points to LDS is below 64 KiB",
+    7: "a half in a register argument is no signaling NaN, and a bfloat no NaN but the default one",
+}
 
 
 class GcnMachine:
     vscale = 1
-    assumptions = (
-        "one work-item is followed, in any lane and under any exec that has it; the others do not race with it",
-        "flat addresses point to global memory, and the VGPRs of lanes that are idle on entry do not matter",
-    )
 
     def __init__(self, image: bytes) -> None:
         self._image = image
@@ -40,11 +44,17 @@ class GcnMachine:
         self.entries = {one.name: one.address for one in symbols if one.is_function and one.address is not None}
         self.functions = list(self.entries)
         self.options = Options(_SYSTEMS.get(program.image.os_abi, "amdgcn--"), program.cpu)
+        self.assumptions = [
+            *_ASSUMPTIONS,
+            *(text for last, text in _OLD_CHIPS.items() if program.code.generation <= last),
+        ]
         self._talkers: set[str] = set()  # these are tested, with one work-item in the wavefront
 
     def run(self, function: Function, world: World) -> list[list[Bits]]:
         self._link(world.module, world)
         assume_group_size(world, function)
+        if self.program.code.generation == 6:
+            assume_local_pointers_valid(world, function)
         is_alone = function.name in self._talkers
         if is_alone and world.problem.point is None:
             raise Talks
