@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from gcn_tools import GPUS, compilation_of, compiled, linked, llc_object
+from gcn_tools import GPUS, assembled, compilation_of, compiled, linked, llc_object
 
 ITEMS = 70
 ITEM = "call i32 @llvm.amdgcn.workitem.id.x()"
@@ -246,6 +246,33 @@ def test_a_flat_pointer_reaches_lds_and_private_memory(gpu):
       %product = mul i32 %x, %y
       %r = add i32 %product, %kind"""
     assert each_item(callee, body, gpu) == [220 if item % 2 else 310 for item in range(ITEMS)]
+
+
+@pytest.mark.parametrize("gpu", [*GPUS, "kaveri", "tonga"])
+def test_the_registers_set_aside_for_an_unknown_callee_fit_the_chip(gpu, tmp_path):
+    assert assembled(compiled(OUTER, gpu).assembly, gpu, tmp_path / "k.o").stat().st_size
+
+
+def test_dynamic_lds_has_one_address_for_a_callee_of_two_kernels():
+    kernels = "".join(
+        f"""@own{size} = addrspace(3) global [{size} x i8] poison
+        define amdgpu_kernel void @k{size}({GLOBAL} %out) {{
+          store volatile i8 0, {LOCAL} @own{size}
+          %theirs = call i32 @start()
+          %both = insertelement <2 x i32> <i32 ptrtoint ({LOCAL} @dynamic to i32), i32 0>, i32 %theirs, i32 1
+          store <2 x i32> %both, {GLOBAL} %out
+          ret void
+        }}
+        """
+        for size in (5, 50)
+    )
+    callee = f"""@dynamic = external addrspace(3) global [0 x i64]
+    define i32 @start() {{ ret i32 ptrtoint ({LOCAL} @dynamic to i32) }}
+    """
+    program, out = compiled(callee + kernels, "gfx900"), np.zeros(2, np.int32)
+    for name in ("k5", "k50"):
+        program.launch(name, 1, 1, [out])
+        assert [*out, program.stats[name]["lds_bytes"]] == [56, 56, 56]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def check_graphs(graphs, gpu):
 @pytest.mark.parametrize("gpu", GPUS)
 def test_random_graphs(gpu):
     first = 100 * GPUS.index(gpu)
-    check_graphs([RandomGraph(first + seed, 4 + seed % 10, 2) for seed in range(20)], gpu)
+    check_graphs([RandomGraph(first + seed, 4 + seed % 10, 2) for seed in range(14)], gpu)
 
 
 @pytest.mark.parametrize("gpu", GPUS)

@@ -10,7 +10,8 @@ from lanewise.support.integers import align_up, ones
 from lanewise.targets.gcn.isa.operands import EXEC, SGPR, VCC, VGPR
 from lanewise.targets.gcn.subtarget import WAVE_SIZE, Subtarget
 
-SGPR_COUNT: Final = 102  # gfx6 and gfx7 have two more, which are not worth a difference
+SGPR_COUNT: Final = 102
+SGPRS_WITH_INIT_BUG: Final = 96  # some gfx8 chips must be given exactly so many
 FUNCTION_VGPRS: Final = 64  # so that a work-group of any size can call any function
 LARGEST_OFFSET: Final = 4095  # of a buffer instruction
 MOST_WAVES: Final = 10  # on one of a compute unit's four SIMDs
@@ -74,7 +75,7 @@ def scratch_resource() -> Value:
 
 def extra_sgprs(subtarget: Subtarget, uses_flat_scratch: bool) -> int:
     """vcc, the replay mask and flat_scratch lie behind a wavefront's numbered SGPRs, in that order."""
-    if uses_flat_scratch:
+    if uses_flat_scratch or not subtarget.has_flat:  # for gfx6, the assembler cannot be told otherwise
         return 6 if subtarget.generation >= 8 else 4
     return 4 if subtarget.xnack else 2
 
@@ -87,6 +88,11 @@ def occupancy(subtarget: Subtarget, sgpr_count: int, vgpr_count: int, local_byte
         groups = subtarget.local_bytes // local_bytes
         waves = min(waves, max(-(-groups * -(-group_size // WAVE_SIZE) // 4), 1))
     return waves
+
+
+def most_sgprs(subtarget: Subtarget) -> int:
+    """Numbered ones. Before gfx8, and on chips with the bug, the extra ones count against the same limit."""
+    return SGPRS_WITH_INIT_BUG - 6 if subtarget.has_sgpr_init_bug else SGPR_COUNT if subtarget.generation >= 8 else 100
 
 
 def most_vgprs(group_size: int) -> int:

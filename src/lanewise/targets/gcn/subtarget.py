@@ -48,7 +48,8 @@ FEATURES: Final = [
 _IGNORED_FEATURES: Final = (
     "load-store-opt enable-ds128 si-scheduler dumpcode DumpCode unsafe-ds-offset-folding unaligned-buffer-access "
     "unaligned-ds-access unaligned-scratch-access max-private-element-size-4 wavefrontsize64 trap-handler sramecc "
-    "promote-alloca code-object-v3 mad-mac-f32-insts half-rate-64-ops fp64 fmaf sdwa dpp movrel vgpr-index-mode s-memrealtime"
+    "promote-alloca s-memrealtime "
+    "code-object-v3 mad-mac-f32-insts half-rate-64-ops fp64 fmaf sdwa dpp movrel vgpr-index-mode"
 )
 _REFUSED_WHEN_ON: Final = (
     "enable-flat-scratch architected-flat-scratch architected-sgprs wavefrontsize16 wavefrontsize32 precise-memory "

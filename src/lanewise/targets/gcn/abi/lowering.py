@@ -148,7 +148,7 @@ class AbiLowering(Inputs):
             raise Unsupported(f"a call to the kernel '{callee.name}'", call.line)
         if callee.error is not None:
             raise Unsupported(f"a call to '{callee.name}', which cannot be compiled", call.line)
-        return machine_of(callee) if self.program.is_final(callee) and machine_of(callee).is_compiled else None
+        return machine_of(callee) if self.program.is_settled(callee) else None
 
     def _segment_address(self, inst: Inst) -> Value | None:
         """An LDS variable's address is a number."""

@@ -34,11 +34,9 @@ class Program:
         symbol = self.module.symbol(name)
         return aliased(self.module, symbol)[0] if isinstance(symbol, Alias) else symbol
 
-    def is_final(self, symbol: Symbol | None) -> bool:
-        """Whether this module's definition is the one that runs, whatever it is linked with."""
-        if symbol is None or not is_written(self.module, symbol):
-            return False
-        return binding_of(symbol) != WEAK or symbol.linkage.endswith("_odr")
+    def is_settled(self, function: Function) -> bool:
+        """Whether it is compiled, and that code is what runs, whatever the module is linked with."""
+        return is_written(self.module, function) and binding_of(function) != WEAK and machine_of(function).is_compiled
 
     def callees_first(self) -> list[Function]:
         return [symbol for symbol in self._reached(list(self.functions)) if isinstance(symbol, Function)]
@@ -59,37 +57,36 @@ class Program:
 
     def lay_out_lds(self) -> None:
         """A variable that a callable function names has one address in the whole module. A kernel's own come after."""
-        if not _locals(list(self.module.variables.values())):
+        every = _locals(list(self.module.variables.values()))
+        if not every:
             return
-        kernels = [function for function in self.functions if is_kernel(function) and function.error is None]
-        callables = [function for function in self.functions if not is_kernel(function)]
+        functions = [function for function in self.functions if function.error is None]
+        callables = [function for function in functions if not is_kernel(function)]
         shared = _locals([symbol for function in callables for symbol in self.mentions[function]])
         common: dict[str, int] = {}
         _place(shared, common, 0)
-        dynamic_start = 0
-        sharing_dynamic = []
-        for kernel in kernels:
-            machine = machine_of(kernel)
-            variables = _locals(self._reached([kernel])) + (shared if _calls_pointers(kernel) else [])
-            end = max([0] + [common[other.name] + other.size for other in variables if other.name in common])
-            machine.local_offsets = common.copy()
-            machine.local_bytes = _place(variables, machine.local_offsets, end)
-            machine.local_bytes = _place_dynamic(variables, machine.local_offsets, machine.local_bytes)
-            if [variable for variable in variables if _is_dynamic(variable) and variable in shared]:
-                sharing_dynamic.append((machine, variables))
-                dynamic_start = max(dynamic_start, machine.local_bytes)
-        every = _locals(list(self.module.variables.values()))
-        dynamic_start = _place_dynamic(every, common, dynamic_start)
-        for machine, variables in sharing_dynamic:
-            machine.local_bytes = _place_dynamic(variables, machine.local_offsets, dynamic_start)
         for function in callables:
-            if function.error is None:
-                machine_of(function).local_offsets = common
+            machine_of(function).local_offsets = common
+
+        kernels = {kernel: self._lay_out_kernel(kernel, shared, common) for kernel in functions if is_kernel(kernel)}
+        dynamic = {variable for variable in shared if _is_dynamic(variable)}
+        sharers = [machine_of(kernel) for kernel, variables in kernels.items() if not dynamic.isdisjoint(variables)]
+        start = _place_dynamic(every, common, max([0] + [machine.local_bytes for machine in sharers]))
+        for machine in sharers:
+            machine.local_bytes = _place_dynamic(every, machine.local_offsets, start)
         for kernel in kernels:
-            machine = machine_of(kernel)
-            if machine.local_bytes > machine.subtarget.local_bytes:
-                limit = machine.subtarget.local_bytes
-                kernel.error = Error(f"it needs {machine.local_bytes} bytes of LDS, and the GPU has {limit}")
+            size, limit = machine_of(kernel).local_bytes, machine_of(kernel).subtarget.local_bytes
+            if size > limit:
+                kernel.error = Error(f"it needs {size} bytes of LDS, and the GPU has {limit}")
+
+    def _lay_out_kernel(self, kernel: Function, shared: list[Variable], common: dict[str, int]) -> list[Variable]:
+        """Returns the variables that it may use."""
+        machine, reached = machine_of(kernel), self._reached([kernel])
+        variables = _locals(reached) + (shared if shared and _calls_pointers(reached) else [])
+        end = max([0] + [common[variable.name] + variable.size for variable in variables if variable.name in common])
+        offsets = machine.local_offsets = common.copy()
+        machine.local_bytes = _place_dynamic(variables, offsets, _place(variables, offsets, end))
+        return variables
 
 
 def _locals(symbols: list[Symbol]) -> list[Variable]:
@@ -103,10 +100,9 @@ def _is_dynamic(variable: Variable) -> bool:
     return not variable.size and not variable.is_defined
 
 
-def _calls_pointers(kernel: Function) -> bool:
-    return bool(
-        [inst for inst in kernel.insts() if inst.op is op.CALL and not inst.args[0].defined_by(op.GLOBAL_VALUE)]
-    )
+def _calls_pointers(symbols: list[Symbol]) -> bool:
+    insts = [inst for symbol in symbols if isinstance(symbol, Function) for inst in symbol.insts()]
+    return any(inst.op is op.CALL and not inst.args[0].defined_by(op.GLOBAL_VALUE) for inst in insts)
 
 
 def _alignment(variable: Variable) -> int:

@@ -10,7 +10,7 @@ from lanewise.support.integers import ones
 from lanewise.targets.gcn.abi.inputs import USER_SGPRS, WORKITEM_IDS, kernel_input_registers
 from lanewise.targets.gcn.abi.kernel_layout import implicit_offset, implicit_size
 from lanewise.targets.gcn.machine import machine_of
-from lanewise.targets.gcn.registers import SGPR_COUNT, extra_sgprs, occupancy
+from lanewise.targets.gcn.registers import SGPRS_WITH_INIT_BUG, extra_sgprs, most_sgprs, occupancy
 
 SIZE: Final = 64
 ENTRY_FIELD: Final = 16  # the distance from the descriptor to the code
@@ -18,7 +18,6 @@ RSRC1: Final = 48
 RSRC2: Final = 52
 PROPERTIES: Final = 56
 _ASSUMED_STACK: Final = 16384  # for an unknown callee, where the runtime cannot be asked to choose
-_BUGGY_SGPR_COUNT: Final = 96
 
 # The first bit of each field that has a directive.
 _POSITIONS: Final = {
@@ -40,11 +39,10 @@ class Resources:
         self.machine = machine = machine_of(function)
         subtarget = machine.subtarget
         self.vgpr_count = max(machine.vgprs.bit_length(), 1)
-        self.numbered_sgprs = (machine.sgprs & ones(SGPR_COUNT)).bit_length()
+        self.numbered_sgprs = (machine.sgprs & ones(most_sgprs(subtarget))).bit_length()
         self.sgpr_count = self.numbered_sgprs + extra_sgprs(subtarget, machine.uses_flat_scratch)
         if subtarget.has_sgpr_init_bug:
-            self.numbered_sgprs = min(self.numbered_sgprs, _BUGGY_SGPR_COUNT - 6)
-            self.sgpr_count = _BUGGY_SGPR_COUNT
+            self.sgpr_count = SGPRS_WITH_INIT_BUG
         self.occupancy = occupancy(subtarget, self.sgpr_count, self.vgpr_count, machine.local_bytes, machine.group_size)
         self.has_dynamic_stack = machine.has_unbounded_stack and machine.version > 4
         is_guessed = machine.has_unbounded_stack and not self.has_dynamic_stack

@@ -12,6 +12,7 @@ from lanewise.targets.gcn.subtarget import LOCAL, WAVE_SIZE
 
 Table = dict[str, object]
 
+_FREE_TEXT: Final = (".name", ".symbol", "amdhsa.target")
 _SPACES: Final = {0: "generic", 1: "global", 2: "region", 3: "local", 4: "constant", 5: "private"}
 # The offset and size of each implicit argument that is always there, and of those that cost the runtime something.
 _PLAIN_IMPLICIT: Final = {
@@ -74,7 +75,7 @@ def _argument(parameter: Parameter, offset: int) -> Table:
     if len(parts) == 1 and not parts[0].type.is_vector and "byref" not in parameter.attributes:
         space = parts[0].type.address_space
     table: Table = {".address_space": _SPACES[space]} if space in _SPACES else {}
-    if parameter.name:
+    if parameter.name and not parameter.name.isdigit():
         table[".name"] = parameter.name
     table[".offset"] = offset
     if space == LOCAL:
@@ -94,16 +95,14 @@ def as_yaml(table: Table, indent: str = "") -> list[str]:
                 inner[0] = f"{indent}  - {inner[0].lstrip()}"
                 lines += inner
         elif isinstance(value, str):
-            lines.append(f"{indent}{key}: {_yaml_string(value)}")
+            lines.append(f"{indent}{key}: {_yaml_string(value) if key in _FREE_TEXT else value}")
         else:
             lines.append(f"{indent}{key}: {str(value).lower()}")
     return lines
 
 
 def _yaml_string(text: str) -> str:
-    """A short word, such as `n` or `inf`, would be read as a truth value or a number."""
-    if len(text) > 8 and text.isascii() and text.isidentifier():
-        return text
+    """Without the tag, a word such as `n` or `inf` would be read as a truth value or a number."""
     escaped = [c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text]
     return '!str "' + "".join(escaped) + '"'
 

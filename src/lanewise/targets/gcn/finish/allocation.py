@@ -23,9 +23,9 @@ from lanewise.targets.gcn.registers import (
     LARGEST_OFFSET,
     RESOURCE_BITS,
     RETURN_ADDRESS,
-    SGPR_COUNT,
     STACK_POINTER,
     VCC_BITS,
+    most_sgprs,
     most_vgprs,
     sgpr,
     sgprs,
@@ -35,7 +35,6 @@ from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 FEWEST_REGISTERS: Final = 24  # whatever an attribute asks for
 FEWEST_WITH_CALLS: Final = 48  # those for arguments, and some that a callee saves
-_BUGGY_SGPR_COUNT: Final = 90  # some gfx8 chips must be given exactly 96, of which the last six are special
 
 
 def vgpr_limit(function: Function) -> int:
@@ -49,7 +48,7 @@ def vgpr_limit(function: Function) -> int:
 
 def sgpr_limit(function: Function) -> int:
     machine = machine_of(function)
-    limit = _BUGGY_SGPR_COUNT if machine.subtarget.has_sgpr_init_bug else SGPR_COUNT
+    limit = most_sgprs(machine.subtarget)
     limit = min([limit, *[count - 6 for count in numbers(function, "amdgpu-num-sgpr") if count]])
     return max(limit, _fewest(machine))
 

@@ -80,6 +80,6 @@ def is_harmless(block: Block) -> bool:
         if not isinstance(opcode, Row):
             if opcode.traits & op.IMPURE:
                 return False
-        elif opcode.format in ("smem", "sopp") or opcode.name.startswith(("s_set", "buffer_wb")):
+        elif opcode.format in ("smem", "sopp") or opcode.reads_m0(9) or opcode.name.startswith("s_set"):
             return False
     return True
