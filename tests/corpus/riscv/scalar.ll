@@ -98,6 +98,26 @@ define i64 @signed_third(i64 %a) #0 {
   ret i64 %b
 }
 
+define i16 @narrow_fractions(i16 %a, i16 %b) #0 {
+  %c = udiv i16 %a, 10
+  %d = sdiv i16 %b, 7
+  %e = xor i16 %c, %d
+  ret i16 %e
+}
+
+define i64 @wide_product(i32 %a, i32 %b) #0 {
+  %x = sext i32 %a to i64
+  %y = sext i32 %b to i64
+  %z = mul i64 %x, %y
+  ret i64 %z
+}
+
+define i64 @scaled_count(i32 signext %n) #0 {
+  %wide = zext nneg i32 %n to i64
+  %bytes = shl i64 %wide, 3
+  ret i64 %bytes
+}
+
 define { i32, i32, i32, i32 } @quotients(i32 %a, i32 %b, i32 %c) #0 {
   %sd = sdiv i32 %a, %b
   %sr = srem i32 %a, %c

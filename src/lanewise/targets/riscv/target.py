@@ -46,14 +46,14 @@ class RiscV(Target):
         is_pic = model == "pic" or (not model and "PIC Level" in module.flags)
         for function in functions:
             try:
-                function.machine = Machine(self._subtarget_of(function), module, is_pic, self.options.check)
+                function.machine = Machine(self.subtarget_of(function), module, is_pic, self.options.check)
             except UsageError as refusal:
                 if "target-features" not in function.attributes and "target-cpu" not in function.attributes:
                     raise
                 function.error = Error(refusal.message, function.line)
         return functions
 
-    def _subtarget_of(self, function: Function) -> Subtarget:
+    def subtarget_of(self, function: Function) -> Subtarget:
         """As in llc, a function's own processor wins, and -mattr adds to its features."""
         attributes = function.attributes
         cpu = attributes.get("target-cpu") or self.cpu
