@@ -91,7 +91,6 @@ for add in ("add", "ptr_add"):
     rule(f"{add}-immediate", f"({add} x #c)", "(ADDIw x #c)", small)
     rule(f"{add}-two-immediates", f"({add} x #c!)", "(ADDIw (ADDI x #first) #rest)", in_two_steps)
     rule(add, f"({add} x y)", "(ADDw x y)")
-rule("sub-immediate", "(sub x #c)", "(ADDIw x #n)", lambda m: m.bind("n", -m.signed("c")) and abs(m.signed("c")) < 2048)
 rule("sub", "(sub x y)", "(SUBw x y)")
 
 rule("bit-field", "(and (lshr! x #c) #mask)", "(SRLI (SLLI x #up) #down)", lambda m: low_mask(m, m.number("c")))
@@ -128,7 +127,6 @@ def has_room_for_product(m: Match) -> bool:
     return 2 * m.type.bits <= m.context.xlen and m.bind("bits", m.type.bits)
 
 
-rule("mul-by-power", "(mul x #c)", "(SLLIw x #k)", lambda m: near_power(m, 0))
 rule("mul-above-power", "(mul x #c)", "(ADDw (SLLI x #k) x)", lambda m: near_power(m, -1))
 rule("mul-below-power", "(mul x #c)", "(SUBw (SLLI x #k) x)", lambda m: near_power(m, 1))
 rule("mul", "(mul x y)", "(MULw x y)")
