@@ -205,7 +205,7 @@ def test_a_string_may_span_lines_as_llvmlite_writes_it():
 
 def test_an_alloca_is_in_the_stacks_address_space_whatever_it_says():
     module = parse(Source("define ptr @f() { %p = alloca i8 ret ptr %p }"), Dialect("p5:32:32-A5", {}))
-    assert code_of(module.functions["f"])[:2] == [
+    assert code_of(module.functions["f"])[1:3] == [
         "%0:_(p5) = G_FRAME_INDEX %stack.0",
         "%1:_(p0) = G_ADDRSPACE_CAST %0(p5)",
     ]

@@ -69,12 +69,10 @@ def run(state: State, linker: Linker, max_steps: int) -> None:
             state.pc = state.next_pc
     except Fault as fault:
         text = f" `{' '.join(print_inst(inst).split())}`" if inst is not None else ""
-        raise Fault(
-            f"{'at' if at == state.pc else 'after'} {linker.file.image.describe(at - CODE_START)}{text}: {fault.message}"
-        ) from None
-    raise StepLimit(
-        f"at {linker.file.image.describe(at - CODE_START)}: the run does not end within the limit of {max_steps} steps"
-    )
+        place = linker.file.image.describe(at - CODE_START)
+        raise Fault(f"{'at' if at == state.pc else 'after'} {place}{text}: {fault.message}") from None
+    place = linker.file.image.describe(at - CODE_START)
+    raise StepLimit(f"at {place}: the run does not end within the limit of {max_steps} steps")
 
 
 def _preserved(state: State, convention: str) -> dict[str, Bits]:
