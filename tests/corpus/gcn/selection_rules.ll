@@ -35,11 +35,13 @@ define i1 @masks_and(i1 %a, i1 %b, i32 %x, i32 %y) {
   %q = icmp sgt i32 %x, 9
   %i = and i1 %p, %q
   %n = xor i1 %i, true
-  %j = or i1 %n, %a
+  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
+  store i64 %lanes, ptr addrspace(3) null
+  %j = or i1 %q, %a
   %k = or i1 %q, %b
   %m = xor i1 %k, true
   %l = and i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %n
+  %r = select i1 %l, i1 %k, i1 %a
   ret i1 %r
 }
 
@@ -48,11 +50,13 @@ define i1 @masks_or(i1 %a, i1 %b, i32 %x, i32 %y) {
   %q = icmp sgt i32 %x, 9
   %i = or i1 %p, %q
   %n = xor i1 %i, true
-  %j = and i1 %n, %a
+  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
+  store i64 %lanes, ptr addrspace(3) null
+  %j = and i1 %p, %a
   %k = and i1 %q, %b
   %m = xor i1 %k, true
   %l = or i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %n
+  %r = select i1 %l, i1 %k, i1 %a
   ret i1 %r
 }
 
@@ -61,11 +65,13 @@ define i1 @masks_xor(i1 %a, i1 %b, i32 %x, i32 %y) {
   %q = icmp sgt i32 %x, 9
   %i = xor i1 %p, %q
   %n = xor i1 %i, true
-  %j = and i1 %n, %a
+  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
+  store i64 %lanes, ptr addrspace(3) null
+  %j = and i1 %p, %a
   %k = and i1 %q, %b
   %m = xor i1 %k, true
   %l = xor i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %n
+  %r = select i1 %l, i1 %k, i1 %a
   ret i1 %r
 }
 
@@ -73,8 +79,9 @@ define i1 @mask_not(i32 %x, i1 %b) {
   %p = icmp ult i32 %x, 9
   %o = or i1 %p, %b
   %n = xor i1 %o, true
-  store i1 %o, ptr addrspace(3) null
-  ret i1 %n
+  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
+  store i64 %lanes, ptr addrspace(3) null
+  ret i1 %o
 }
 
 define i32 @carries(i32 %x, i32 %y) {

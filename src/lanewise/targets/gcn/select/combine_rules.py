@@ -62,10 +62,6 @@ for name, sign in (("div", "(ashr (xor x y) 63)"), ("rem", "(ashr x 63)")):
 
 
 # Choices between floats.
-def orders(wanted: int) -> Condition:
-    return lambda m: m.predicate & (LESS | GREATER) == wanted and not m.type.is_bfloat
-
-
 def is_legacy(predicate: int) -> Condition:
     def holds(m: Match) -> bool:
         zeros_agree = m.root.flags & NSZ or any((m[name].constant or 0) & 0x7FFFFFFF for name in "xy")
@@ -76,9 +72,6 @@ def is_legacy(predicate: int) -> Condition:
     return holds
 
 
-for name, order, other in (("fminnum", LESS, GREATER), ("fmaxnum", GREATER, LESS)):
-    before(f"select-as-{name}", "(select.nnan.nsz (fcmp.?! x y) x y)", f"({name}.* x y)", orders(order))
-    before(f"select-as-{name}-swapped", "(select.nnan.nsz (fcmp.?! x y) y x)", f"({name}.* x y)", orders(other))
 for name, predicate, mirrored in (("fmin", LESS, GREATER), ("fmax", GREATER | EQUAL, LESS | EQUAL)):
     for test, arms, holds in (
         ("x y", "x y", predicate), ("y x", "x y", mirrored), ("x y", "y x", predicate ^ 15),
