@@ -6,17 +6,25 @@ from pathlib import Path
 import mir_grid
 import oracles
 import pytest
+from refinement import assert_refines
 
 from lanewise.driver.compilation import Compilation
+from lanewise.ir import opcodes as op
+from lanewise.legalize.legalizer import legalize
+from lanewise.legalize.lowering import FUNCTIONS
+from lanewise.legalize.table import Sheet, Table
 from lanewise.prove.comparison import compare_functions
 from lanewise.prove.problem import Settings
 from lanewise.support.source import Source
 from lanewise.support.trace import Listening
+from lanewise.targets.gcn.legality import table_for
+from lanewise.targets.gcn.subtarget import subtarget_for
 from lanewise.targets.target import Options
 
 GPUS = ["tahiti", "fiji", "gfx900"]
 TRIPLE = "amdgcn-mesa-mesa3d"
 LOOPS = r"name: (.(div|rem)_s128|(rot|fsh)._s(65|96)|frem|atomic|mem.*_70_)"  # test_results.py runs these
+LANES = (Path(__file__).parent / "lanes.ll").read_text()
 BEYOND_GCN = r"name: (fpow_(v2)?s64|atomic.*_p0_)"
 
 
@@ -49,14 +57,27 @@ def test_means_the_same(family, gpu):
         assert verdict.verdict in ("proved", "tested"), str(verdict)
 
 
-def test_each_lowering_function_fires():
-    from lanewise.legalize.lowering import FUNCTIONS
+def lower_first(function):
+    """GCN has instructions for these, but other targets lower them."""
+    sheet, table = Sheet(), table_for(subtarget_for(TRIPLE, "tahiti"))
+    sheet.of(op.BSWAP, op.BITREVERSE, op.CTPOP, op.CTLZ, op.PTR_ADD, op.ICMP)(lambda lines, _: lines.lower())
+    sheet.of(op.SELECT)(lambda lines, _: lines.lower(lambda query: query.has_vector))
+    legalize(function, Table(table.context, sheet, *table.sheets))
 
+
+def test_each_lowering_function_fires_and_is_right():
+    wanted = {function.__name__.strip("_").replace("_", "-") for function in FUNCTIONS.values()}
+    names = {opcode.name for opcode in FUNCTIONS}
+    texts = [text for family in mir_grid.FAMILIES for text in mir_grid.functions(family)]
+    cases = [[text for text in texts if f" {name}" in text.rpartition("COPY")[2]] for name in sorted(names)]
+    chosen = dict.fromkeys(text for some in cases for text in some[:: max(len(some) // 5, 1)])
+    text = "".join(text for text in chosen if not re.search(f"{LOOPS}|{BEYOND_GCN}", text))
     fired = set()
     with Listening(lambda decision: fired.add(decision.rule)):
-        legalized("".join(sample(family, "tahiti", 3) for family in mir_grid.FAMILIES), "tahiti")
-        legalized((Path(__file__).parent / "lanes.ll").read_text(), "tahiti")
-    assert {function.__name__.strip("_").replace("_", "-") for function in FUNCTIONS.values()} - fired == set()
+        assert_refines(text, lower_first, seconds=0)
+        assert_refines(LANES, lower_first, seconds=0)
+        legalized("".join([text for text in texts if re.search(LOOPS, text) and "p0" not in text][::4]), "tahiti")
+    assert sorted(wanted - fired) == []
 
 
 def operations(mir):

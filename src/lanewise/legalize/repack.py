@@ -190,7 +190,8 @@ class Repacker:
         """The word of the source that the field lies in."""
         b, source, size = self.b, field.source, field.source.type.size
         if size <= self.bits or size % self.bits:
-            source = b.cast(source, scalar(size))
+            is_packed = source.type.is_vector and not source.type.is_pointer
+            source = self._make(op.BITCAST, scalar(size), [source]) if is_packed else b.cast(source, scalar(size))
             if size % self.bits:
                 source = self._make(op.ANYEXT, scalar(align_up(size, self.bits)), [source])
         elif source.type.is_vector:
