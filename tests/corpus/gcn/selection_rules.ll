@@ -31,57 +31,78 @@ define i64 @uniform_pairs(ptr addrspace(4) inreg %p, i32 inreg %n) {
 }
 
 define i1 @masks_and(i1 %a, i1 %b, i32 %x, i32 %y) {
+entry:
   %p = icmp ult i32 %x, %y
   %q = icmp sgt i32 %x, 9
   %i = and i1 %p, %q
   %n = xor i1 %i, true
-  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
-  store i64 %lanes, ptr addrspace(3) null
+  br i1 %b, label %side, label %join
+side:
+  store i32 %x, ptr addrspace(3) null
+  br label %join
+join:
+  %z = phi i1 [ %n, %entry ], [ %p, %side ]
   %j = or i1 %q, %a
   %k = or i1 %q, %b
   %m = xor i1 %k, true
   %l = and i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %a
+  %r = select i1 %l, i1 %k, i1 %z
   ret i1 %r
 }
 
 define i1 @masks_or(i1 %a, i1 %b, i32 %x, i32 %y) {
+entry:
   %p = icmp ult i32 %x, %y
   %q = icmp sgt i32 %x, 9
   %i = or i1 %p, %q
   %n = xor i1 %i, true
-  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
-  store i64 %lanes, ptr addrspace(3) null
+  br i1 %b, label %side, label %join
+side:
+  store i32 %x, ptr addrspace(3) null
+  br label %join
+join:
+  %z = phi i1 [ %n, %entry ], [ %p, %side ]
   %j = and i1 %p, %a
   %k = and i1 %q, %b
   %m = xor i1 %k, true
   %l = or i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %a
+  %r = select i1 %l, i1 %k, i1 %z
   ret i1 %r
 }
 
 define i1 @masks_xor(i1 %a, i1 %b, i32 %x, i32 %y) {
+entry:
   %p = icmp ult i32 %x, %y
   %q = icmp sgt i32 %x, 9
   %i = xor i1 %p, %q
   %n = xor i1 %i, true
-  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
-  store i64 %lanes, ptr addrspace(3) null
+  br i1 %b, label %side, label %join
+side:
+  store i32 %x, ptr addrspace(3) null
+  br label %join
+join:
+  %z = phi i1 [ %n, %entry ], [ %p, %side ]
   %j = and i1 %p, %a
   %k = and i1 %q, %b
   %m = xor i1 %k, true
   %l = xor i1 %j, %m
-  %r = select i1 %l, i1 %k, i1 %a
+  %r = select i1 %l, i1 %k, i1 %z
   ret i1 %r
 }
 
 define i1 @mask_not(i32 %x, i1 %b) {
+entry:
   %p = icmp ult i32 %x, 9
   %o = or i1 %p, %b
   %n = xor i1 %o, true
-  %lanes = call i64 @llvm.amdgcn.ballot(i1 %n)
-  store i64 %lanes, ptr addrspace(3) null
-  ret i1 %o
+  br i1 %b, label %side, label %join
+side:
+  store i32 %x, ptr addrspace(3) null
+  br label %join
+join:
+  %z = phi i1 [ %n, %entry ], [ %p, %side ]
+  %r = xor i1 %z, %o
+  ret i1 %r
 }
 
 define i32 @carries(i32 %x, i32 %y) {
