@@ -1,5 +1,7 @@
 """A quick seeded run on each target, and proof that the fuzzer sees a wrong compiler."""
 
+import re
+
 import oracles
 import pytest
 
@@ -18,8 +20,8 @@ def test_random_programs_give_the_interpreters_results(target, seed, capsys):
 
 @pytest.mark.parametrize("is_kernel", [False, True])
 def test_llvm_accepts_the_programs(is_kernel):
-    text = "".join(str(generate(seed, is_kernel)).replace("@f(", f"@f{seed}(") for seed in range(60))
-    assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("define ") == 60
+    text = "".join(re.sub(r"@([fv])", rf"@p{seed}\1", str(generate(seed, is_kernel))) for seed in range(60))
+    assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("void @p") == 60
 
 
 def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):

@@ -106,7 +106,7 @@ class Generator:
             return self.constant(kind) if self.random.random() < 0.25 else self.load(kind)
         own = self.comparison if kind.bits == 1 else self.float_operation if kind.is_float else self.integer_operation
         makers: list[Callable[[Kind, int], Node]] = [own] * 9 + [self.conversion, self.selection, self.from_lanes] * 2
-        makers += [self.branch, self.loop, self.predicated]
+        makers += [self.branch, self.loop, self.predicated, self.random.choice([self.from_array, self.from_callee])]
         return self.random.choice(makers)(kind, depth - 1)
 
     def constant(self, kind: Kind) -> Node:
@@ -263,6 +263,32 @@ class Generator:
             operands = [mask, length, self.value(kind, depth), self.value(kind, 0)]
         merge = f"call TYPE @llvm.vp.merge({mask.kind} {{0}}, TYPE $.some, TYPE {{{len(operands)}}}, i32 {{1}})"
         return self.add(kind, f"$.some = {text}\n$ = {merge}", *operands, self.value(kind, 0))
+
+    def from_array(self, kind: Kind, depth: int) -> Node:
+        """Fill an array on the stack, and read one item back."""
+        if kind.element not in STORED:
+            return self.value(kind, depth)
+        space = " addrspace(5)" * self.is_kernel
+        text = f"""$.second = getelementptr TYPE, ptr{space} $.local, i32 1
+            store TYPE {{0}}, ptr{space} $.local
+            store TYPE {{1}}, ptr{space} $.second
+            $.which = and i32 {{2}}, 1
+            $.at = getelementptr TYPE, ptr{space} $.local, i32 $.which
+            $ = load TYPE, ptr{space} $.at"""
+        node = self.add(kind, text, self.value(kind, depth), self.value(kind, 0), self.value(WORD, 0))
+        node.local = f"{kind}, i32 2" + f",{space}" * self.is_kernel
+        return node
+
+    def from_callee(self, kind: Kind, depth: int) -> Node:
+        """Pass the value among others to a function that returns it."""
+        operands = [self.value(self.shape(self.pick(ELEMENTS)), 0) for _ in range(self.random.choice([0, 1, 2, 6]))]
+        place, name = self.random.randint(0, len(operands)), "@" + self.name()[1:]
+        operands.insert(place, self.value(kind, depth))
+        arguments = ", ".join(f"{operand.kind} {{{at}}}" for at, operand in enumerate(operands))
+        node = self.add(kind, f"call TYPE {name}({arguments})", *operands)
+        parameters = arguments.format(*[f"%a{at}" for at in range(len(operands))])
+        node.callee = f"define internal {kind} {name}({parameters}) noinline {{\n  ret {kind} %a{place}\n}}"
+        return node
 
     def within(self, kind: Kind, depth: int) -> tuple[list[Node], Node]:
         """A new region, and a value that is known at its end."""

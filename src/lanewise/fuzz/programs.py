@@ -52,6 +52,8 @@ class Node:
     operands: list[Node] = field(default_factory=list)
     regions: list[list[Node]] = field(default_factory=list)
     slot: int = -1
+    local: str = ""  # what `$.local` allocates, at the top of the function
+    callee: str = ""  # the definition of a function that it calls
 
     def walk(self) -> Iterator[Node]:
         for region in self.regions:
@@ -91,7 +93,9 @@ class Program:
         return found
 
     def __str__(self) -> str:
-        lines = list(self._lines(self.body, set(self.live_nodes())))
+        live = self.live_nodes()
+        lines = [f"{node.name}.local = alloca {node.local}" for node in live if node.local]
+        lines += self._lines(self.body, set(live))
         if self.is_kernel:
             head = "define amdgpu_kernel void @f(ptr addrspace(1) %shared, ptr addrspace(1) %all) {"
             start = [
@@ -102,7 +106,7 @@ class Program:
         else:
             head, start = "define void @f(ptr %in, ptr %out) {", []
         body = [line if line.endswith(":") else "  " + line for line in [*start, *lines, "ret void"]]
-        return "\n".join([head, *body, "}\n"])
+        return "\n".join([head, *body, "}", *[node.callee for node in live if node.callee], ""])
 
     def _lines(self, region: list[Node], live: set[Node]) -> Iterator[str]:
         for node in region:

@@ -176,7 +176,8 @@ def fill(o: Operation, target: Lanes, source: Lanes, length: Lanes) -> list[Lane
     """memmove if the source is a pointer, else memset."""
     size, types = o.defined(length), [value.type for value in o.inst.args[-3:]]
     for pointer in (target, source) if types[1].is_pointer else (target,):
-        o.undefined_if((~pointer[0].bits).ult(size.resize(pointer[0].bits.width)), "an access that wraps round")
+        room = ~pointer[0].bits & -16  # as for a plain access, the padding up to its alignment counts
+        o.undefined_if(room.ult(size.resize(room.width)), "an access that wraps round")
     if o.inst.op is not op.CALL:
         _checked(o, target[0], size.ne(0))
         if types[1].is_pointer:

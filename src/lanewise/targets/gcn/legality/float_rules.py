@@ -83,7 +83,7 @@ def _native_in_half(lines: Lines, gpu: Subtarget) -> None:
 
 @FLOATS.of(op.FDIV, op.FEXP, op.FEXP10, op.FLOG, op.FLOG10, op.FPOW, op.FSIN, op.FCOS)
 def _expanded(lines: Lines, gpu: Subtarget) -> None:
-    lines.scalarize().custom(_expansions()).promote(0).unsupported()
+    lines.scalarize().custom(_expansions(), narrower(128)).promote(0).unsupported()
 
 
 @FLOATS.of(op.FREM, op.FPOWI)
