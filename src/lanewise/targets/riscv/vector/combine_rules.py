@@ -134,7 +134,7 @@ def extends_freely(m: Match) -> bool:
     is_second = len(users) == 1 and (
         users[0].op is op.ADD or (users[0].op is op.SUB and users[0].args[1].inst is m.root)
     )
-    return m.type.bits <= m.context.xlen and not (is_second and m.type.bits == 2 * m["x"].type.bits)
+    return m.type.bits <= m.context.xlen and not (is_second and doubles(m))
 
 
 for bits in ELEMENTS:
@@ -153,8 +153,12 @@ after(
 )
 
 
-def halves(m: Match, name: str) -> bool:
-    return m[name].type.bits == 2 * m.type.bits
+def doubles(m: Match) -> bool:
+    return m.type.bits == 2 * m["x"].type.bits
+
+
+def halves(m: Match) -> bool:
+    return m["x"].type.bits == 2 * m.type.bits
 
 
 # Widening. It pays if the extensions go, which they do when every user can absorb them.
@@ -196,11 +200,11 @@ for sign, u, extension in (("u", "u", "zext"), ("s", "", "sext")):
         after(f"{label}-early", pattern, f"({outer}:y ({name} {operands}))", widens(sign, 4))
         after(label, pattern, f"(vw{name}{u}:y {operands})", widens(sign))
     doubled = f"(shl ({extension}! x) 1)"
-    after(f"vwadd{u}-doubling", doubled, f"(vwadd{u}:root x x)", lambda m: 2 * m["x"].type.bits == m.type.bits)
+    after(f"vwadd{u}-doubling", doubled, f"(vwadd{u}:root x x)", doubles)
 after("vwmulsu", "(mul (sext x) y)", f"(vwmulsu:y (trunc:narrow (sext:y x)) {Y})", widens("u"))
 after("vwmulsu-swapped", "(mul (zext x) y)", f"(vwmulsu:y {Y} (trunc:narrow (zext:y x)))", widens("s"))
 for name in ("vwmul", "vwmulu", "vwmulsu"):
-    after(f"{name}-accumulated", f"(add ({name}! x y) z)", f"({name.replace('mul', 'macc')} x y z)")
+    after(f"{name}-accumulated", f"(add ({name}! x y) z)", f"({name.replace('mul', 'macc')} x y z)", doubles)
 after("vmacc", "(add (mul! x y) z)", "(vmacc x y z)", lambda m: not is_uniform(m["z"]))
 after("vnmsac", "(sub z (mul! x y))", "(vnmsac x y z)", lambda m: not is_uniform(m["z"]))
 for u, extension in (("u", "zext"), ("", "sext")):
@@ -231,7 +235,7 @@ def converts_as_scalar(m: Match) -> bool:
     source, result = m["x"], m.root.defs[0]
     if source.type.is_bfloat or source.defined_by(op.FPEXT) is not None or not m.context.has("zfhmin"):
         return False
-    return m.type.bits != 2 * source.type.bits or any(user.op not in ABSORBERS for user in result.users())
+    return not doubles(m) or any(user.op not in ABSORBERS for user in result.users())
 
 
 def is_half_as_wide(m: Match) -> bool:
@@ -283,7 +287,7 @@ def narrows(m: Match) -> bool:
 
 
 for name, shift in (("vnsrl", "lshr"), ("vnsra", "ashr")):
-    after(name, f"(trunc ({shift}! x y))", f"({name}:narrow x {Y})", lambda m: narrows(m) and halves(m, "x"))
+    after(name, f"(trunc ({shift}! x y))", f"({name}:narrow x {Y})", lambda m: narrows(m) and halves(m))
     after(f"{name}-first", f"(trunc ({shift}! x y))", f"(trunc:root ({name}:narrow x {Y}))", narrows)
 
 # Masks.
@@ -304,7 +308,8 @@ def binds_predecessor(m: Match) -> bool:
 
 
 def is_short(m: Match) -> bool:
-    return m.number("c") != 0 and fits_signed(signed(m.number("c") - 1, m["c"].type.bits), 5) and binds_predecessor(m)
+    bits = m["c"].type.bits
+    return bits >= 8 and m.number("c") != 0 and fits_signed(signed(m.number("c") - 1, bits), 5) and binds_predecessor(m)
 
 
 after("compare-slt-immediate", "(icmp.slt x #c)", "(icmp.sle x #less)", is_short)

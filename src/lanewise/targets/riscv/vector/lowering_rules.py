@@ -123,7 +123,7 @@ for name, number in (("fminimum", "fminimumnum"), ("fmaximum", "fmaximumnum")):
 
 def binds_integral(m: Match) -> bool:
     """From this magnitude on every float is an integer. The bits of magnitudes are ordered like their values."""
-    return m.bind("integral", float_bits(2.0 ** FRACTION_BITS[m.type.bits], m.type.bits))
+    return not m.type.is_bfloat and m.bind("integral", float_bits(2.0 ** FRACTION_BITS[m.type.bits], m.type.bits))
 
 
 for name, convert in (
