@@ -9,13 +9,14 @@ from setuptools import setup
 from setuptools.command.build_ext import build_ext
 
 SOURCE = Path("src/lanewise")
-NATIVE = ["support", "ir", "analysis", "syntax", "rewrite", "combine", "legalize", "regalloc", "targets", "mc"]
-# Rule data is mostly lambdas, which cost mypyc a class each and run too seldom to gain.
-PLAIN = ["__init__.py", "hints.py", "errors.py", "checker.py", "*_rules.py"]
+PACKAGES = "support ir analysis mc syntax rewrite combine legalize regalloc targets driver"
+NATIVE = [f"{package}/**/*.py" for package in PACKAGES.split()] + ["cli/llc*.py", "cli/process.py"]
+# Rule data is mostly lambdas, which cost mypyc a class each. The rest are subclassed by plain code, or seldom run.
+PLAIN = ["*_rules.py", "hints.py", "errors.py", "checker.py", "inputs.py", "decode*.py"]
 
 
 def native_sources():
-    files = [file for package in NATIVE for file in sorted((SOURCE / package).rglob("*.py"))]
+    files = [file for pattern in NATIVE for file in sorted(SOURCE.glob(pattern))]
     return [str(file) for file in files if not any(file.match(pattern) for pattern in PLAIN)]
 
 
@@ -49,4 +50,12 @@ def extensions():
     return made
 
 
-setup(ext_modules=extensions(), cmdclass={"build_ext": ParallelBuild})
+def commands():
+    """pip's wrapper imports `re`, a tenth of a small compile, so lanewise-llc is a script wherever `#!` can work."""
+    wrapped = ["lanewise = lanewise.cli.main:main"]
+    if os.name == "posix" and " " not in sys.executable:
+        return {"scripts": ["scripts/lanewise-llc"], "entry_points": {"console_scripts": wrapped}}
+    return {"entry_points": {"console_scripts": [*wrapped, "lanewise-llc = lanewise.cli.llc:main"]}}
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": ParallelBuild}, **commands())

@@ -3,10 +3,6 @@
 The names in `__all__` are the whole public interface. Each is imported when first used, so that a command starts fast.
 """
 
-from __future__ import annotations
-
-from lanewise.support.version import VERSION as __version__
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lanewise.api.programs import CodeObject, Program, compile, load
@@ -14,7 +10,7 @@ if TYPE_CHECKING:
     from lanewise.simulate.local import Local
     from lanewise.support.errors import Error
 
-__all__ = ["CodeObject", "Error", "Local", "Program", "__version__", "compile", "load", "verify"]
+__all__ = ["CodeObject", "Error", "Local", "Program", "compile", "load", "verify"]
 
 _HOMES = {"Error": "support.errors", "Local": "simulate.local", "verify": "api.verification"}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import sys
 
@@ -17,11 +16,9 @@ from lanewise.targets.target import Options
 
 
 def main() -> None:
-    # The IR is one large cycle that lives until the end, so neither collecting nor freeing it would gain anything.
-    gc.disable()
     status = exit_status(run, sys.argv[1:])
     sys.stderr.flush()
-    os._exit(status)
+    os._exit(status)  # freeing the IR first would only take time
 
 
 def run(words: list[str]) -> int:
