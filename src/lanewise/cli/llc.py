@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -16,6 +17,7 @@ from lanewise.targets.target import Options
 
 
 def main() -> None:
+    gc.disable()  # the IR is one large cycle that lives until the end, so collecting would gain nothing
     status = exit_status(run, sys.argv[1:])
     sys.stderr.flush()
     os._exit(status)  # freeing the IR first would only take time
