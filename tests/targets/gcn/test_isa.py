@@ -1,18 +1,26 @@
-"""Every row, in every generation and form, against llvm-mc."""
+"""Every row, in every generation and form, against llvm-mc; and its meaning in two domains."""
 
 import re
 
+import numpy as np
 import oracles
 import pytest
 
+from lanewise.interpret.arrays import from_array, to_array
 from lanewise.ir.code import Inst, immediate, physical
+from lanewise.semantics.bits import constant
+from lanewise.simulate.gcn.cohort import Batch, Cohort
+from lanewise.simulate.gcn.execute import execute
+from lanewise.simulate.gcn.memory import GlobalMemory
+from lanewise.simulate.gcn.steps import Step
 from lanewise.support.errors import Error
 from lanewise.targets.gcn.isa.decode import decode
 from lanewise.targets.gcn.isa.encode import encode
 from lanewise.targets.gcn.isa.modifiers import Modifiers
-from lanewise.targets.gcn.isa.operands import OFF, SGPR, VCC, VGPR, inline_floats, literal_value
+from lanewise.targets.gcn.isa.operands import EXEC, M0, OFF, SGPR, VCC, VGPR, inline_floats, literal_value
 from lanewise.targets.gcn.isa.printer import format_inst
 from lanewise.targets.gcn.isa.rows import all_rows, row
+from lanewise.targets.gcn.isa.words import Mode
 
 CPUS = {6: "tahiti", 7: "bonaire", 8: "fiji", 9: "gfx900"}
 
@@ -129,6 +137,31 @@ def test_every_row_is_encoded_as_llvm_does_and_decoded_again(generation):
     for line, code in zip(lines, expected, strict=True):
         inst, size = decode(code, 0, generation)
         assert (format_inst(inst, generation), size) == (line, len(code))
+
+
+def registers_after(step, contents):
+    cohort = Cohort(Batch(GlobalMemory(), 1, 1, 0, 0), step.generation, 0, Mode())
+    cohort.sgprs = {code: constant(32, 3 if code == M0 else -1 if code >= EXEC else 0x30005) for code in range(128)}
+    cohort.vgprs = {number: contents(number) for number in range(16, 68)}
+    with np.errstate(all="ignore"):
+        execute(cohort, step)
+    return cohort
+
+
+@pytest.mark.parametrize("generation", [6, 9])
+def test_every_alu_row_means_the_same_on_arrays_as_on_numbers(generation):
+    words = np.random.default_rng(0).integers(0, 2**32, (68, 1, 64), np.uint32)
+    for one in all_rows():
+        is_alu = one.is_valu or (one.is_salu and "hwreg" not in one.meaning)
+        if is_alu and one.meaning and one.exists(generation) and "lane" not in one.meaning:
+            step = Step(sample(one), 0, 4, generation)
+            whole = registers_after(step, lambda number: from_array(words[number], 32))
+            alone = registers_after(step, lambda number: constant(32, int(words[number, 0, 0])))
+            for number in (16, 17):
+                assert to_array(whole.vgpr(number)).flat[0] == to_array(alone.vgpr(number)).flat[0], one.name
+            assert whole.sgpr(VCC).bit(0).number() == alone.sgpr(VCC).bit(0).number(), one.name
+            assert all(bits.width == 32 for bits in (*whole.sgprs.values(), *whole.vgprs.values())), one.name
+            assert whole.scc.width == 1, one.name
 
 
 def test_the_short_form_is_chosen_when_the_mask_is_vcc():

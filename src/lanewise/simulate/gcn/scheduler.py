@@ -5,6 +5,7 @@ The cohort that is furthest back in the code goes first, so that wavefronts whic
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -49,7 +50,7 @@ class Scheduler:
         if self.steps >= _TURN:
             self.steps = 0
             self.tick()
-            self._advance(self.ready.pop(0), None)
+            self._advance(self.ready.pop(0), math.inf)
             return
         cohort = min(self.ready, key=lambda one: one.pc)
         key = (cohort.pc, cohort.mode.bits, cohort.timing.key())
@@ -57,19 +58,19 @@ class Scheduler:
         if len(alike) > 1:
             cohort.absorb(alike[1:])
         self.ready = [one for one in self.ready if one not in alike]
-        self._advance(cohort, min([one.pc for one in self.ready], default=None))
+        self._advance(cohort, min([one.pc for one in self.ready], default=math.inf))
 
-    def _advance(self, cohort: Cohort, meeting_point: int | None) -> None:
+    def _advance(self, cohort: Cohort, meeting_point: float) -> None:
         """Run the cohort for a turn, or until it is no longer behind the meeting point."""
         try:
             for _ in range(_TURN):
                 self._step(cohort)
-                if cohort.has_ended or cohort.is_at_barrier or (meeting_point and cohort.pc >= meeting_point):
+                if cohort.has_ended or cohort.is_at_barrier or cohort.pc >= meeting_point:
                     break
         except Disagreement as disagreement:
             cohort.pc, choices = cohort.step_address, disagreement.choices
             for choice in np.unique(choices):  # one step each, or they would be merged again
-                self._advance(cohort.subset(choices == choice), 1)
+                self._advance(cohort.subset(choices == choice), 0)
             return
         except Error as error:
             raise _blame(cohort, error if isinstance(error, LaneFault) else LaneFault(error.message)) from None
