@@ -105,8 +105,9 @@ class Generator:
         if depth <= 0:
             return self.constant(kind) if self.random.random() < 0.25 else self.load(kind)
         own = self.comparison if kind.bits == 1 else self.float_operation if kind.is_float else self.integer_operation
-        makers: list[Callable[[Kind, int], Node]] = [own] * 9 + [self.conversion, self.selection, self.from_lanes] * 2
-        makers += [self.branch, self.loop, self.predicated, self.random.choice([self.from_array, self.from_callee])]
+        makers: list[Callable[[Kind, int], Node]] = [self.conversion, self.selection, self.from_lanes]
+        makers += [*makers, *[own] * 9, self.branch, self.loop, self.predicated]
+        makers.append(self.random.choice([self.from_array, self.from_callee]))
         return self.random.choice(makers)(kind, depth - 1)
 
     def constant(self, kind: Kind) -> Node:
