@@ -39,15 +39,8 @@ def extensions():
         return []
     from mypyc.build import mypycify
 
-    made = mypycify(
-        ["--config-file=mypyc.ini", *native_sources()],
-        opt_level="1",
-        debug_level="0",
-        multi_file=True,
-        group_name="lanewise.native",
-    )
-    made[0].include_dirs.append("build/lanewise")  # mypyc forgets where it put the headers of a group in a package
-    return made
+    arguments = ["--config-file=mypyc.ini", *native_sources()]
+    return mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="lanewise")
 
 
 def commands():

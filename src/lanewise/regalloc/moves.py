@@ -135,9 +135,9 @@ class MoveWriter:
     def write_spills(self) -> None:
         """Store each piece that is ever reloaded once, right after its definition. Slots are reused."""
         spilled = sorted({definition: None for _, definition in self.reloads}, key=_birth)
-        slots: dict[int, list[tuple[StackSlot, int]]] = {}  # by size, each with the position from which it is free
+        taken: dict[int, list[tuple[int, int]]] = {}
         for definition in spilled:
-            definition.slot = self._slot(definition, slots.setdefault(definition.regclass.size, []))
+            definition.slot = self._slot(definition, taken.setdefault(definition.regclass.size, []))
             step = definition.step
             if step.inst.op.traits & op.TERMINATOR:
                 for successor in step.region.successors:
@@ -148,16 +148,18 @@ class MoveWriter:
         for inst, definition in self.reloads:
             inst.info = definition.slot
 
-    def _slot(self, definition: Definition, slots: list[tuple[StackSlot, int]]) -> StackSlot:
-        death = max([piece.claims[-1].end for piece in definition.pieces])
-        for index, (slot, free_from) in enumerate(slots):
-            if free_from < _birth(definition):
-                slots[index] = (slot, death)
-                return slot
-        slot = StackSlot(definition.regclass.size, 1, bank=self.bank.name)
-        slots.append((slot, death))
-        self.function.slots.append(slot)
-        return slot
+    def _slot(self, definition: Definition, taken: list[tuple[int, int]]) -> StackSlot:
+        """`taken` is a heap of the slots of this size: the position from which each is free, and its number."""
+        from heapq import heappop, heappush
+
+        slots = self.function.slots
+        if taken and taken[0][0] < _birth(definition):
+            number = heappop(taken)[1]
+        else:
+            number = len(slots)
+            slots.append(StackSlot(definition.regclass.size, 1, bank=self.bank.name))
+        heappush(taken, (max([piece.claims[-1].end for piece in definition.pieces]), number))
+        return slots[number]
 
     def _store(self, definition: Definition, block: Block, before: Inst | None) -> None:
         self.block, self.before = block, before
