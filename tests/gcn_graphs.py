@@ -10,9 +10,12 @@ from random import Random
 
 WORD = 0xFFFFFFFF
 FUEL = 12
+SPACES = "135"  # in each of which a work-item has CELLS words of its own
+CELLS = 4
 ARITHMETIC = {"add": operator.add, "sub": operator.sub, "xor": operator.xor, "mul": operator.mul}
 LOGIC = {"and": operator.and_, "or": operator.or_, "xor": operator.xor}
-CALLEES = """
+PRELUDE = """
+@cells = addrspace(3) global [512 x i32] poison
 define internal i32 @mix(i32 %a, i32 %b) noinline {
   %odd = trunc i32 %a to i1
   br i1 %odd, label %one, label %other
@@ -31,7 +34,7 @@ define internal i32 @triple(i32 %a, i32 %b) noinline {
 
 
 class RandomGraph:
-    def __init__(self, seed, blocks=8, numbers=4, calls=False, attributes=""):
+    def __init__(self, seed, blocks=8, numbers=4, calls=False, memory=False, attributes=""):
         random = self.random = Random(seed)
         self.name, self.attributes = f"graph{seed}", attributes
         self.uniform = [f"u{n}" for n in range(numbers)]
@@ -39,6 +42,7 @@ class RandomGraph:
         self.types = dict.fromkeys([*self.numbers, "fuel"], "i32") | dict.fromkeys(("p", "q", "c", "has_fuel"), "i1")
         self.divergence = random.choice((0.2, 0.5, 0.9))
         self.kinds = ["add"] * 4 + ["test", "logic", "select", "store"] + ["call", "indirect"] * calls
+        self.kinds += [access + space for access in ("get", "get", "put") for space in SPACES] * memory
         self.blocks = [self._block(index, blocks) for index in range(blocks)]
 
     def _source(self, is_uniform):
@@ -62,7 +66,7 @@ class RandomGraph:
 
     def _block(self, index, count):
         random = self.random
-        body = [self._statement() for _ in range(random.choice((0, 0, 1, 2, 4)))]
+        body = [self._statement() for _ in range(random.choice((0, 0, 1, 2, 4)) * (len(self.kinds) // 8))]
         if index == count - 1 or (index > 2 and random.random() < 0.1):
             return body, []
         ahead = min(index + random.choice((1, 1, 1, 2, 3)), count - 1)
@@ -84,7 +88,13 @@ class RandomGraph:
             body, targets = self.blocks[index]
             for kind, target, left, right in body:
                 a, b = state[left], state.get(right, right)
-                state["stored" if kind == "store" else target] = int(_evaluate(kind, a, b, state["p"])) & WORD
+                cell = (kind[3:], a % CELLS)
+                if kind.startswith("put"):
+                    state[cell] = b
+                elif kind.startswith("get"):
+                    state[target] = state.get(cell, 0)
+                else:
+                    state["stored" if kind == "store" else target] = int(_evaluate(kind, a, b, state["p"])) & WORD
             if not targets:
                 total = index
                 for name in [*self.numbers, "p", "q"]:
@@ -97,6 +107,7 @@ class RandomGraph:
             "%item = call i32 @llvm.amdgcn.workitem.id.x()",
             "%stored = getelementptr [2 x i32], ptr addrspace(1) %out, i32 %item",
             "%total = getelementptr i32, ptr addrspace(1) %stored, i32 1",
+            *(_CELLS if "get1" in self.kinds else []),
             "%own = add i32 %seed, %item",
             *(f"%{v} = add i32 {'%own' if v[0] == 'd' else '%seed'}, {n * 7}" for n, v in enumerate(self.numbers)),
             "br label %b0",
@@ -119,7 +130,7 @@ class RandomGraph:
                 lines.append(f"%{name}.{index} = phi {self.types[name]} {operands}")
             lines += bodies[index]
         body = re.sub(r"%[\w.]+", lambda found: _resolve(found[0], same), "\n  ".join(lines))
-        head = f"define amdgpu_kernel void @{self.name}(ptr addrspace(1) %out, i32 %seed) {self.attributes}"
+        head = f"define amdgpu_kernel void @{self.name}(ptr addrspace(1) %out, ptr addrspace(1) %cells, i32 %seed) {self.attributes}"
         return f"{head} {{\nentry:\n  {body}\n}}\n"
 
     def _body(self, index, names):
@@ -127,10 +138,10 @@ class RandomGraph:
         lines = []
         for step, (kind, target, left, right) in enumerate(body):
             new, a, b = f"%t{index}.{step}", names[left], names.get(right, right)
-            lines += _FORMS.get(kind, "{new} = {kind} {type} {a}, {b}").format(
-                new=new, kind=kind, type=self.types[target], a=a, b=b, p=names["p"]
+            lines += _FORMS.get(kind.rstrip(SPACES), "{new} = {kind} {type} {a}, {b}").format(
+                new=new, kind=kind, type=self.types[target], a=a, b=b, p=names["p"], space=kind[3:]
             ).split("; ")  # fmt: skip
-            if kind != "store":
+            if not kind.startswith(("store", "put")):
                 names[target] = new
         if len(targets) == 2:
             return [*lines, f"br i1 {names['c']}, label %b{targets[0]}, label %b{targets[1]}"]
@@ -145,7 +156,16 @@ class RandomGraph:
         return [*lines, f"store i32 {total}, ptr addrspace(1) %total", "ret void"]
 
 
+_CELLS = [
+    f"%cells5 = alloca [{CELLS} x i32], addrspace(5)",
+    f"%cells3 = getelementptr [{CELLS} x i32], ptr addrspace(3) @cells, i32 %item",
+    f"%cells1 = getelementptr [{CELLS} x i32], ptr addrspace(1) %cells, i32 %item",
+    *(f"store [{CELLS} x i32] zeroinitializer, ptr addrspace({space}) %cells{space}" for space in SPACES),
+]
+_CELL = "{new}.i = and i32 {a}, 3; {new}.at = getelementptr i32, ptr addrspace({space}) %cells{space}, i32 {new}.i; "
 _FORMS = {
+    "get": _CELL + "{new} = load i32, ptr addrspace({space}) {new}.at",
+    "put": _CELL + "store i32 {b}, ptr addrspace({space}) {new}.at",
     "test": "{new}.bit = and i32 {a}, {b}; {new} = icmp eq i32 {new}.bit, 0",
     "below": "{new} = icmp ult i32 {a}, {b}",
     "select": "{new} = select i1 {p}, i32 {a}, i32 {b}",

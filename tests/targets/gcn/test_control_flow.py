@@ -2,18 +2,18 @@
 
 import numpy as np
 import pytest
-from gcn_graphs import CALLEES, RandomGraph
+from gcn_graphs import CELLS, PRELUDE, RandomGraph
 from gcn_tools import GPUS, compiled, mnemonics
 
 ITEMS = 70
 
 
 def check_graphs(graphs, gpu):
-    program = compiled(CALLEES + "".join(graph.text() for graph in graphs), gpu)
+    program = compiled(PRELUDE + "".join(graph.text() for graph in graphs), gpu)
     for graph in graphs:
         for seed in (0, 0x9E3779B5):
             out = np.zeros((ITEMS, 2), np.uint32)
-            program.launch(graph.name, 1, ITEMS, [out, np.uint32(seed)])
+            program.launch(graph.name, 1, ITEMS, [out, np.ones((ITEMS, CELLS), np.uint32), np.uint32(seed)])
             assert out.tolist() == [list(graph.expected(item, seed)) for item in range(ITEMS)], graph.name
     return program
 
@@ -28,6 +28,12 @@ def test_random_graphs(gpu):
 def test_random_graphs_with_calls(gpu):
     first = 100 * GPUS.index(gpu)
     check_graphs([RandomGraph(first + seed, 7, 3, calls=True) for seed in range(5)], gpu)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_random_graphs_with_memory(gpu):
+    first = 100 * GPUS.index(gpu)
+    check_graphs([RandomGraph(first + seed, 7, 2, memory=True) for seed in range(4)], gpu)
 
 
 @pytest.mark.parametrize("gpu", GPUS)
