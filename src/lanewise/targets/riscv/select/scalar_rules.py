@@ -200,7 +200,10 @@ def whole_from(m: Match) -> bool:
 
 
 def bounds(m: Match, least: int) -> bool:
+    """The ends of the result's range, as floats. They are exact for a result of at most half the width."""
     bits = m["x"].type.bits
+    if bits not in (16, 32, 64) or 2 * m.type.bits > bits:
+        return False
     return m.bind("least", float_bits(least, bits)) and m.bind("most", float_bits(least + ones(m.type.bits), bits))
 
 
