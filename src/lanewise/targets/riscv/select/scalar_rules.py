@@ -82,7 +82,7 @@ def scaled_unsigned(m: Match) -> bool:
 
 rule(
     "smulh-from-parts",  # what the legalizer makes of the high half of a product of two extended words
-    "(add (add (mul (ashr x last_bit) y) (umulh x y)) (mul x (ashr y last_bit)))",
+    "(add (add (mul (ashr x last_bit:x) y) (umulh x y)) (mul x (ashr y last_bit:y)))",
     "(MULH x y)",
     lambda m: m.type.bits == m.context.xlen,
 )
