@@ -31,6 +31,7 @@ class Instance:
     def __init__(self, pattern, random, type, is_plain):
         self.random, self.base = random, type
         self.is_plain = is_plain  # no flags, and operands about which nothing is known
+        self.usual_kind = random.randrange(12)  # conditions often ask the same of all operands
         self.function = Function("f", Signature([], _parameter("", [])))
         self.function.blocks.append(Block())
         self.builder = Builder(self.function)
@@ -106,6 +107,8 @@ class Instance:
             (1 << last % bits) - 1,
             -1 << last % bits,
         ]
+        half = max(bits // 2, 1)
+        choices += [half, half, (1 << half - 1) - 1, -1 << half - 1]
         if bits in FLOAT_WIDTHS:
             choices += [float_bits(draw.choice(REALS), bits, type.is_bfloat) for _ in range(5)]
         self.numbers.append(draw.choice(choices))
@@ -120,7 +123,11 @@ class Instance:
     def operand(self, type):
         """Often something of which a condition can know a thing or two."""
         b, draw = self.builder, self.random
-        kind = 0 if self.is_plain or type.is_pointer or type.is_bfloat else draw.randrange(12)
+        kind = (
+            0
+            if self.is_plain or type.is_pointer or type.is_bfloat
+            else draw.choice([self.usual_kind, draw.randrange(12)])
+        )
         narrow = draw.choice([1, 5, 8, 16, 24, type.bits // 2, type.bits // 2, type.bits // 2])
         if kind in (1, 2, 3) and 0 < narrow < type.bits:
             return b.resize(self.argument(type.with_bits(narrow)), type.bits, op.SEXT if kind == 1 else op.ZEXT)
@@ -143,6 +150,10 @@ class Instance:
             return result.with_element(S1)
         if opcode.name not in op.GENERIC and opcode.name.startswith(("llvm.", "G_")):
             return S1 if "fmas" in opcode.name else S32
+        if opcode is op.VP_LIMIT:
+            return S32 if position == 2 else result.with_element(S1)
+        if opcode.name.startswith(("vw", "vfw")):
+            return result.with_bits(max(result.bits // 2, 1))
         if opcode in NARROWER:
             return result.with_bits(max(draw.choice([result.bits // 2] * 3 + [1, 8, 16, result.bits // 4]), 1))
         if opcode in WIDER:

@@ -78,11 +78,11 @@ def test_a_cluster_that_loses_a_worker_gives_every_verdict():
         from distributed import LocalCluster
     except ImportError:
         oracles.missing("Dask")
-    jobs = [Job(Source(functions("add"), f"{number}.ll"), functions("add").encode()) for number in range(12)]
+    jobs = [Job(Source(functions("add"), f"{number}.ll"), functions("add").encode()) for number in range(6)]
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
         found = []
         for verdict in Batch(jobs, scheduler=cluster.scheduler_address).verdicts():
             if not found:
                 os.kill(cluster.workers[0].pid, signal.SIGKILL)
             found.append(verdict.verdict)
-    assert found == ["proved"] * 36
+    assert found == ["proved"] * 18

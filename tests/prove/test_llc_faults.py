@@ -19,5 +19,5 @@ def test_llc_is_refuted_and_lanewise_is_not(syntax, text, options, tmp_path):
     oracles.run("llc-22", *options.split(), source, "-o", result, *["-filetype=obj"] * (syntax == "llvm"))
     assert [verdict.verdict for verdict in lanewise.verify(source, result)] == ["refuted"]
     cpu = re.search(r"-mcpu=(\w+)", options)
-    (ours,) = lanewise.verify(source, target=cpu[1] if cpu else "rv64gcv_zvfbfmin", timeout=0.2)
+    (ours,) = lanewise.verify(source, target=cpu[1] if cpu else "rv64gcv_zvfhmin_zvfbfmin", timeout=0.2)
     assert ours.verdict in ("proved", "tested"), str(ours)
