@@ -6,6 +6,7 @@ from collections.abc import Callable
 from random import Random
 
 from lanewise.fuzz.programs import FLOAT_BITS, SLOTS, Kind, Node, Program
+from lanewise.support.integers import is_power_of_two
 
 STORED = ["i8", "i16", "i32", "i32", "i64", "half", "float", "float", "double"]
 ELEMENTS = [*STORED, *STORED, "i1", "i7", "i24", "i48"]
@@ -199,7 +200,8 @@ class Generator:
         other = kind.of(self.pick([element for element in ELEMENTS if element != kind.element]))
         total = max(kind.lanes, 1) * kind.bits
         lanes = total // other.bits
-        if self.random.random() < 0.3 and not total % other.bits and lanes <= 16 and other.element in STORED:
+        fits = not total % other.bits and lanes <= 16 and (is_power_of_two(lanes) or not kind.is_scalable)
+        if self.random.random() < 0.3 and fits and other.element in STORED:
             other = Kind(other.element, lanes if lanes > 1 or kind.is_scalable else 0, kind.is_scalable)
             source = self.value(other, depth)
             return self.add(
