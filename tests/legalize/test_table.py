@@ -32,10 +32,8 @@ def test_artifacts_between_two_widened_operations_cancel():
     assert found == ["G_ANYEXT s32", "G_ANYEXT s32", "G_ADD s32", "G_ADD s32", "G_TRUNC s8"]
 
 
-def test_scalable_vectors_are_halved_until_they_fit():
-    found = legalized(
-        "<vscale x 4 x i32>", TWO_SUMS, lambda lines, _: lines.halve(0, lambda q: q.type.lanes > 2).legal()
-    )
+def test_scalable_vectors_are_split_until_they_fit():
+    found = legalized("<vscale x 4 x i32>", TWO_SUMS, lambda lines, _: lines.fewer_lanes(0, 2).legal())
     assert [text.split()[0] for text in found] == ["G_UNMERGE_VALUES"] * 2 + ["G_ADD"] * 4 + ["G_CONCAT_VECTORS"]
 
 

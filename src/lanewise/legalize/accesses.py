@@ -8,7 +8,7 @@ from lanewise.ir.memory import Memory
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type, scalar
 from lanewise.legalize.legalizer import Legalizer
-from lanewise.legalize.parts import joined_lanes, split_lanes
+from lanewise.legalize.parts import lanes_of
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, is_power_of_two, log2
 
@@ -130,23 +130,16 @@ def _assembled(b: Legalizer, type: Type, pieces: list[Value]) -> Value:
     return whole
 
 
-def split_vector_access(b: Legalizer, inst: Inst, shape: Type) -> list[Value] | None:
+def access_each_lane(b: Legalizer, inst: Inst) -> list[Value] | None:
     type, memory, address = moved_type(inst), inst.memory(), inst.args[-1]
     if memory.type.size < type.size:
         return _without_extension(b, inst)
-    if memory.ordering or shape.lanes * type.bits % 8:
+    if memory.ordering or type.bits % 8:
         return None
-    stored = split_lanes(b, inst.args[0], shape) if inst.op is op.STORE else []
-    loaded = []
-    for index, first in enumerate(range(0, type.lanes, shape.lanes)):
-        piece = type.with_lanes(min(shape.lanes, type.lanes - first)) if shape.is_vector else type.element
-        distance = first * type.bits // 8
-        if type.is_scalable and distance:
-            place = b.binary(op.PTR_ADD, address, b.value(op.VSCALE, scalar(address.type.bits), [], distance))
-        else:
-            place = b.offset(address, distance)
-        if stored:
-            b.store(stored[index], place, memory.part(piece, distance))
-        else:
-            loaded.append(b.load(piece, place, memory.part(piece, distance)))
-    return [joined_lanes(b, type, loaded)] if loaded else []
+    distances = range(0, type.size // 8, type.bits // 8)
+    if inst.op is not op.STORE:
+        lanes = [b.load(type.element, b.offset(address, at), memory.part(type.element, at)) for at in distances]
+        return [b.join(type, lanes)]
+    for lane, value in enumerate(lanes_of(b, inst.args[0])):
+        b.store(value, b.offset(address, distances[lane]), memory.part(type.element, distances[lane]))
+    return []

@@ -7,13 +7,14 @@ from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import FLOAT, NO_TRAP
 from lanewise.ir.types import Type, scalar
 from lanewise.legalize import table
-from lanewise.legalize.accesses import ACCESSES, lower_access, narrow_access, retype_access, split_vector_access
+from lanewise.legalize.accesses import ACCESSES, access_each_lane, lower_access, narrow_access, retype_access
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes, padded, split_lanes
 from lanewise.legalize.repack import Repacker
-from lanewise.legalize.table import Step, indexed_types, type_indices
+from lanewise.legalize.table import Step, type_indices
 from lanewise.legalize.widening import widen
 from lanewise.support.hints import Final
+from lanewise.support.integers import align_up
 
 # These split like a lane-wise operation.
 UNIFORM: Final = frozenset((op.CONSTANT, op.IMPLICIT_DEF, op.SPLAT_VECTOR))
@@ -63,7 +64,7 @@ def _change_access(b: Legalizer, inst: Inst, step: Step) -> list[Value] | None:
     if action == table.NARROW:
         return narrow_access(b, inst, step.type)
     if action == table.FEWER_LANES:
-        return split_vector_access(b, inst, step.type)
+        return None if step.type.is_vector else access_each_lane(b, inst)
     return lower_access(b, inst) if action == table.LOWER else None
 
 
@@ -72,13 +73,6 @@ def _fewer_lanes(b: Legalizer, inst: Inst, part: Type) -> list[Value] | None:
     if opcode is op.BUILD_VECTOR and part.is_vector:
         groups = [inst.args[first : first + part.lanes] for first in range(0, type.lanes, part.lanes)]
         return [joined_lanes(b, type, [b.join(type.with_lanes(len(group)), group) for group in groups])]
-    if opcode is op.STEP_VECTOR and part.is_vector and not type.lanes % part.lanes:
-        parts = [b.value(opcode, part, [])]
-        stride = b.value(op.VSCALE, part.element, [], part.lanes) if part.is_scalable else None
-        step = b.constant(part, part.lanes) if stride is None else b.value(op.SPLAT_VECTOR, part, [stride])
-        while len(parts) < type.lanes // part.lanes:
-            parts.append(b.binary(op.ADD, parts[-1], step))
-        return [b.join(type, parts)]
     if not (opcode.traits & op.LANEWISE or opcode in UNIFORM):
         return None
     if opcode is op.SPLAT_VECTOR and not part.is_vector:
@@ -100,21 +94,16 @@ def _on_shape(b: Legalizer, inst: Inst, shape: Type, args: list[Value], flags: i
 
 
 def _more_lanes(b: Legalizer, inst: Inst, lanes: int) -> list[Value] | None:
-    opcode, args = inst.op, inst.args
-    if opcode is op.BUILD_VECTOR:
-        args = args + [b.undef(args[0].type)] * (lanes - len(args))
-    elif opcode.traits & op.LANEWISE or opcode in UNIFORM or opcode is op.STEP_VECTOR:
-        args = [padded(b, value, lanes) if value.type.is_vector else value for value in args]
-    else:
+    opcode = inst.op
+    if not opcode.traits & op.LANEWISE:
         return None
+    args = [padded(b, value, lanes) if value.type.is_vector else value for value in inst.args]
     flags = inst.flags | (NO_TRAP if opcode.traits & op.TRAPS else 0)
     results = _on_shape(b, inst, inst.defs[0].type.with_lanes(lanes), args, flags)
     return [b.value(op.EXTRACT_SUBVECTOR, value.type, [results[index]]) for index, value in enumerate(inst.defs)]
 
 
 def _bitcast(b: Legalizer, inst: Inst, index: int, type: Type) -> list[Value] | None:
-    if inst.op is op.SELECT and inst.args[0].type.is_vector and type.lanes != inst.args[0].type.lanes:
-        return None
     results, operands = type_indices(inst)
     args = [b.cast(value, type) if operands[at] == index else value for at, value in enumerate(inst.args)]
     types = [type if results[at] == index else value.type for at, value in enumerate(inst.defs)]
@@ -123,9 +112,9 @@ def _bitcast(b: Legalizer, inst: Inst, index: int, type: Type) -> list[Value] | 
 
 def _change_phi(b: Legalizer, phi: Inst, step: Step) -> list[Value] | None:
     """Take each operand apart at the end of its block, and put the new phis together."""
-    if step.action not in (table.WIDEN, table.NARROW, table.FEWER_LANES, table.MORE_LANES, table.BITCAST):
+    if step.action not in (table.WIDEN, table.NARROW, table.FEWER_LANES, table.MORE_LANES):
         return None
-    block, anchor, type = b.block, b.before, indexed_types(phi)[0]
+    block, anchor, type = b.block, b.before, phi.defs[0].type
     rows = []
     for index, predecessor in enumerate(phi.blocks):
         b.move_to(predecessor, predecessor.first_terminator())
@@ -136,8 +125,6 @@ def _change_phi(b: Legalizer, phi: Inst, step: Step) -> list[Value] | None:
         return [joined_lanes(b, type, parts)]
     if step.action == table.MORE_LANES:
         return [b.value(op.EXTRACT_SUBVECTOR, type, parts)]
-    if step.action == table.BITCAST:
-        return [b.cast(parts[0], type)]
     whole = b.join(scalar(len(parts) * step.type.bits), parts) if step.action == table.NARROW else parts[0]
     return [b.resize(whole, type.bits)]
 
@@ -148,8 +135,6 @@ def _taken_apart(b: Legalizer, value: Value, step: Step) -> list[Value]:
         return split_lanes(b, value, part)
     if step.action == table.MORE_LANES:
         return [padded(b, value, part.lanes)]
-    if step.action == table.BITCAST:
-        return [b.cast(value, part)]
     if step.action == table.WIDEN:
         return [b.resize(value, part.bits)]
-    return b.split(b.resize(value, -(-value.type.bits // part.bits) * part.bits), part)
+    return b.split(b.resize(value, align_up(value.type.bits, part.bits)), part)

@@ -192,13 +192,8 @@ def _saturate_by_selects(b: Legalizer, inst: Inst) -> list[Value] | None:
     result = b.select(compare(b, "oge", value, number(b, value.type, bound)), b.constant(type, ones(digits)), result)
     if is_signed:
         result = b.select(compare(b, "ogt", value, number(b, value.type, -bound)), result, 1 << digits)
-    return [
-        b.select(
-            compare(b, "ord" if is_signed else "ogt", value, value if is_signed else number(b, value.type, 0.0)),
-            result,
-            0,
-        )
-    ]
+        return [b.select(compare(b, "ord", value, value), result, 0)]
+    return [b.select(compare(b, "ogt", value, number(b, value.type, 0.0)), result, 0)]
 
 
 def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -75,9 +75,8 @@ def _extend(b: Legalizer, inst: Inst, part: Type) -> list[Value] | None:
     """Operations whose upper parts are all zeros or copies of the sign."""
     opcode, type = inst.op, inst.defs[0].type if inst.defs else part
     if opcode in SMALL_RESULTS:
-        return [
-            b.resize(b.again(inst, [part], inst.args.copy())[0], type.bits, op.SEXT if opcode is op.VSCALE else op.ZEXT)
-        ]
+        low = b.again(inst, [part], inst.args.copy())[0]
+        return [b.resize(low, type.bits, op.SEXT if opcode is op.VSCALE else op.ZEXT)]
     if opcode is op.ASSERT_ZEXT or opcode is op.ASSERT_SEXT:
         return [inst.args[0]]
     if opcode is not op.ZEXT and opcode is not op.SEXT and opcode is not op.SEXT_INREG:

@@ -163,15 +163,6 @@ class Lines:
         """Split a vector into parts of at most `lanes`. One fixed lane is a scalar."""
         return self._add(FEWER_LANES, when, index, lanes)
 
-    def halve(self, index: int = 0, when: bool | Test = True) -> Lines:
-        """Split a vector at the largest power of two below its length. The parts are vectors."""
-
-        def half(query: Query) -> Type:
-            type = query.types[index]
-            return type.with_lanes(max(next_power_of_two(type.lanes) // 2, 1))
-
-        return self._add(FEWER_LANES, when, index, half)
-
     def scalarize(self, index: int = 0, when: bool | Test = True) -> Lines:
         return self.fewer_lanes(index, 1, when)
 

@@ -10,6 +10,7 @@ from lanewise.ir.opcodes import Opcode
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import indexed_types, type_indices
 from lanewise.support.hints import Final
+from lanewise.support.integers import ones
 
 _ANY: Final = (
     op.ADD, op.SUB, op.MUL, op.AND, op.OR, op.XOR, op.SHL, op.SELECT, op.FREEZE, op.SEXT_INREG, op.UBFX, op.SBFX,
@@ -88,17 +89,13 @@ def _widen_by_rule(b: Legalizer, inst: Inst, index: int, bits: int) -> list[Valu
     from lanewise.legalize.widening_rules import WIDENINGS, Widths
 
     narrow = indexed_types(inst)[index]
-    wide = narrow.with_bits(bits)
-    found = WIDENINGS.find(inst, Widths(narrow.bits, bits, b.is_legal(inst.op, wide, wide)))
+    wide, n = narrow.with_bits(bits), narrow.bits
+    found = WIDENINGS.find(inst, Widths(n, bits, b.is_legal(inst.op, wide, wide)))
     if found is None:
         return None
     rule, match = found
     match.values["w"] = Value(wide)
-    match.numbers.update(
-        n=narrow.bits, last=narrow.bits - 1, gap=bits - narrow.bits, max=(1 << narrow.bits) - 1, top=1 << narrow.bits
-    )
-    match.numbers.update(
-        smax=(1 << narrow.bits - 1) - 1, smin=-(1 << narrow.bits - 1), stop=1 << bits - narrow.bits - 1
-    )
+    match.numbers.update(n=n, last=n - 1, gap=bits - n, top=1 << n, stop=1 << bits - n - 1)
+    match.numbers.update(max=ones(n), smax=ones(n - 1), smin=~ones(n - 1))
     results = match.build_all(rule.result(), b)
     return [b.resize(value, inst.defs[at].type.bits, op.ZEXT) for at, value in enumerate(results)]

@@ -153,9 +153,8 @@ class Simplifier(Regrouper):
         if source.type is type:  # a rule that is generic over widths may ask for this
             return source
         if number is not None:
-            return self.splat(
-                type, signed(number, bits) if opcode is op.SEXT or (opcode is op.ANYEXT and bits > 1) else number
-            )
+            keeps_sign = opcode is op.SEXT or (opcode is op.ANYEXT and bits > 1)  # small negatives stay small
+            return self.splat(type, signed(number, bits) if keeps_sign else number)
         if inner is None:
             return None
         if inner.op is op.IMPLICIT_DEF:

@@ -40,7 +40,7 @@ def is_never_denormal(m: Match) -> bool:
 
 
 def is_native(m: Match) -> bool:
-    return m.type.bits > 16 or has_halves(m)
+    return m.type.bits > 16 or (has_halves(m) and not m.type.is_bfloat)
 
 
 # Multiply and add. v_mad_f32 flushes denormals, and v_fma_f32 is slow on some chips.
@@ -48,7 +48,7 @@ def fuses(m: Match) -> bool:
     gpu, type = m.context, m.type
     if type.bits == 32:
         return bool(gpu.fast_fma32 and not gpu.flush_f32)
-    return type.bits == 64 or (has_halves(m) and not type.is_bfloat and not gpu.flush_f64_f16)
+    return type.bits == 64 or (is_native(m) and not gpu.flush_f64_f16)
 
 
 rule("gcn-fmuladd-fused", "(fmuladd x y z)", "(fma.* x y z)", fuses)
@@ -247,35 +247,19 @@ rule(
 )
 SIGNED_POWER = """
     is_real = (or (fcmp.oeq (intrinsic_trunc b) b) (fcmp.oeq a -inf))
-    power = ({exp2} (amdgcn_fmul_legacy (LOG (select is_real (fabs a) a)) b))
-    signed = (select (fcmp.oeq (amdgcn_fract (fmul (fabs b) 0.5)) 0.5) (or power (and a sign_mask)) power)
+    power = ({} (amdgcn_fmul_legacy ({} (select is_real (fabs a) a)) b))
+    is_odd = (fcmp.oeq (amdgcn_fract (fmul (fabs b) 0.5)) 0.5)
+    signed = (select is_odd (or power (and a sign_mask)) power)
 """
-rule("gcn-pow", "(fpow:32 a b)", steps(SIGNED_POWER.replace("LOG", "flog2").format(exp2="fexp2") + "signed"))
-rule(
-    "gcn-pow-half",
-    "(fpow:16 x y)",
-    steps(
-        "a = (fpext:32 x)\nb = (fpext:32 y)"
-        + SIGNED_POWER.replace("LOG", "amdgcn_log").format(exp2="amdgcn_exp2")
-        + "(fptrunc:16 signed)"
-    ),
-)
+IN_SINGLES = "a = (fpext:32 x)\nb = (fpext:32 y)" + SIGNED_POWER.format("amdgcn_exp2", "amdgcn_log")
+rule("gcn-pow", "(fpow:32 a b)", steps(SIGNED_POWER.format("fexp2", "flog2") + "signed"))
+rule("gcn-pow-half", "(fpow:16 x y)", steps(IN_SINGLES + "(fptrunc:16 signed)"))
 
 # The instructions take whole turns, and before gfx9 not many.
+TURNS = "(fmul.* x 0x1.45f306dc9c883p-3)"
 for name in ("sin", "cos"):
-    turns = "(fmul.* x 0x1.45f306dc9c883p-3)"
-    rule(
-        f"gcn-{name}",
-        f"(f{name} x)",
-        f"(amdgcn_{name} {turns})",
-        lambda m: not m.type.is_bfloat and m.context.generation >= 9,
-    )
-    rule(
-        f"gcn-{name}-reduced",
-        f"(f{name} x)",
-        f"(amdgcn_{name} (amdgcn_fract {turns}))",
-        lambda m: not m.type.is_bfloat and is_native(m),
-    )
+    rule(f"gcn-{name}", f"(f{name} x)", f"(amdgcn_{name} {TURNS})", lambda m: is_native(m) and m.context.generation > 8)
+    rule(f"gcn-{name}-reduced", f"(f{name} x)", f"(amdgcn_{name} (amdgcn_fract {TURNS}))", is_native)
 
 # Exponents. The first generation's v_frexp_mant does not pass infinities and NaNs through.
 rule("gcn-frexp-half", "(ffrexp x:16)", "(results (amdgcn_frexp_mant x) (sext:32 (amdgcn_frexp_exp:16 x)))")

@@ -104,9 +104,7 @@ def _access(lines: Lines, gpu: Subtarget) -> None:
     lines.unsupported(lambda query: query.types[1].bits > 64 or query.type.is_scalable)
     lines.custom(_widen_address, lambda query: _space(query) == CONSTANT_32)
     lines.custom(_access_plainly, lambda query: _space(query) == PRIVATE and bool(query.memory().ordering))
-    lines.legal(
-        lambda q: fits(q) and (_is_movable(q.type) if _is_whole(q) else q.type is S32 and not q.memory().type.is_vector)
-    )
+    lines.legal(lambda query: fits(query) and (_is_movable(query.type) if _is_whole(query) else query.type is S32))
     lines.lower(lambda query: query.type.is_vector and not _is_whole(query))
     lines.bitcast(0, _as_words, lambda query: _is_whole(query) and not _is_movable(query.type))
     lines.widen(0, 32, lambda query: not query.has_vector).narrow(0, 32, lambda query: query.memory().type.size <= 32)
