@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count
 from time import process_time
 
-from lanewise.interpret.interpreter import run_function
+from lanewise.interpret.interpreter import flushed_widths, run_function
 from lanewise.interpret.values import Lane, Lanes
 from lanewise.ir.code import Function
 from lanewise.ir.module import Module
@@ -42,6 +42,8 @@ def compare_functions(
     assumptions = [] if settings.strict else ["poison in the second function is a fixed, arbitrary value"]
     if any(value.type.is_scalable for inst in before.insts() for value in inst.defs):
         assumptions.append(f"vscale is {settings.vscale}")
+    if flushed_widths(after):
+        assumptions.append("the second function flushes denormals wherever its mode allows")
 
     def run(world: World) -> list[Lanes]:
         world.module = after_module
@@ -98,9 +100,8 @@ class _Comparison:
         before = World(problem, self.module, CHOICE)
         wanted = run_function(self.before, problem.arguments, before)
         self.may_reassociate |= before.may_reassociate
-        if any(
-            (run.base, offset) in problem.layout.constant_reads for run in before.memory.runs for offset in run.bytes
-        ):
+        written = ((run.base, offset) for run in before.memory.runs for offset in run.bytes)
+        if not problem.layout.constant_reads.isdisjoint(written):  # undefined behaviour
             problem.facts.append(problem.terms.false)
         trails: list[tuple[bool, ...]] = [()]
         for number in count():
@@ -114,13 +115,16 @@ class _Comparison:
             if before.is_approximate or any((one.wanted.kinds | one.found.kinds) & APPROXIMATION for one in asked):
                 self.doubt = "it uses an approximate operation"
                 problem.prover.may_solve = problem.point is not None
-            if any(term.op == "fnan" for term in problem.terms.nodes.values()):
-                self.assumptions["arithmetic in the second function makes no NaN but the default one"] = None
-            if problem.bases or after.memory.runs:
-                self.assumptions["no other thread writes the memory that it uses, and no read faults"] = None
-            if problem.layout.unwritten or problem.layout.unaliased:
-                self.assumptions["constant memory and noalias arguments overlap nothing that is written"] = None
+            self._note_assumptions(problem, after)
             yield Refinement(problem.prover, problem.facts + after.path, asked)
+
+    def _note_assumptions(self, problem: Problem, after: World) -> None:
+        if any(term.op == "fnan" for term in problem.terms.nodes.values()):
+            self.assumptions["arithmetic in the second function makes no NaN but the default one"] = None
+        if problem.bases or after.memory.runs:
+            self.assumptions["no other thread writes the memory that it uses, and no read faults"] = None
+        if problem.layout.unwritten or problem.layout.unaliased:
+            self.assumptions["constant memory and noalias arguments overlap nothing that is written"] = None
 
     def _prove(self) -> Counterexample | None:
         problem, replays = Problem(self.module, self.before, self.settings, None), 0

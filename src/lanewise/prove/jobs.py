@@ -63,9 +63,8 @@ class Verification:
             self.module, self.after = _parse(job.before, options), _parse(second, options)
             present = _defined(self.after)
         names = [name for name in _defined(self.module) if name in present or name in self.failures]
-        self.names = [name for name in names if name in job.functions or not job.functions][
-            job.share[0] :: job.share[1]
-        ]
+        chosen = [name for name in names if name in job.functions or not job.functions]
+        self.names = chosen[job.share[0] :: job.share[1]]
 
     def _compile(self, options: Options) -> bytes:
         compilation, is_generic = Compilation(self.job.before, options), is_mir(self.job.before)

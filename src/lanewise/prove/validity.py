@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from hashlib import blake2b
 from itertools import pairwise
 from time import process_time
 from typing import TYPE_CHECKING
@@ -26,6 +27,9 @@ CONVERSIONS = frozenset(("fconvert", "fround", "from_int", "fto_int"))
 MOST_EXHAUSTED_BITS = 17
 LAST_SAMPLES = 2048
 QUICK_SECONDS = 0.5
+FEW_FACTS = 8
+
+_PROVED: set[bytes] = set()  # the shapes of goals, for the functions of a file are much alike
 
 
 class Prover:
@@ -41,16 +45,14 @@ class Prover:
         self._general: dict[Term, Answer] = {}
         self._blasters: dict[frozenset[str], Bitblaster] = {}
 
-    def seconds_left(self) -> float:
-        return self.deadline - process_time()
-
     def check(self, goal: Term, facts: Sequence[Term] = (), is_quick: bool = False) -> Answer:
         """Whether the goal holds wherever the facts do. If `is_quick`, a failure to prove it is no verdict's loss."""
         t = self.terms
         if goal is t.true:
             return True
         general, leaves = self._generalized(self._with_related(goal, facts))
-        if self._general.get(general) is True:
+        shape = _shape(general)
+        if shape in _PROVED:
             return True
         whole = t.either(t.negated(t.every(facts)), goal)
         found = self.search(whole, self.samples)
@@ -60,6 +62,7 @@ class Prover:
             self._general[general] = self._decide(general, is_quick)
         answer = self._general[general]
         if answer is True:
+            _PROVED.add(shape)
             return True
         if not is_quick:
             self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
@@ -85,7 +88,7 @@ class Prover:
         return t.substitute(term, known) if known else term
 
     def _with_related(self, goal: Term, facts: Sequence[Term]) -> Term:
-        """The goal under those facts that speak only of what it does. Most others are about addresses."""
+        """The goal under those facts that bear on it. Most others are about addresses."""
         t, mentioned = self.terms, {_whole(leaf) for leaf in _leaves(goal)}
         for fact in facts:
             if fact not in self._subjects:
@@ -93,7 +96,7 @@ class Prover:
         related = [
             fact
             for fact in facts
-            if self._subjects[fact] <= mentioned or (len(facts) < 8 and self._subjects[fact] & mentioned)
+            if self._subjects[fact] <= mentioned or (len(facts) < FEW_FACTS and self._subjects[fact] & mentioned)
         ]
         return t.either(t.negated(t.every(related)), goal)
 
@@ -141,6 +144,15 @@ class Prover:
         if opaque not in self._blasters:
             self._blasters[opaque] = Bitblaster(opaque)
         return self._blasters[opaque]
+
+
+def _shape(goal: Term) -> bytes:
+    places: dict[Term, int] = {}
+    rows = []
+    for term in walk([goal]):
+        places[term] = len(places)
+        rows.append((term.op, term.width, term.parameter, [places[arg] for arg in term.args]))
+    return blake2b(repr(rows).encode()).digest()
 
 
 def _divides_or_scales(term: Term) -> bool:

@@ -44,41 +44,39 @@ class Guess:
             for arg in term.args[op == "select" :]:
                 self.want(arg, low, value)
         elif op in ("xor", "sum") and value.width == term.width:
-            free = [arg for arg in term.args if arg.op == "var" and arg.kinds & CHOICE]
-            if free:
-                rest = t.substitute(term, zeros(t, variables([term], CHOICE)), CHOICE)
-                is_subtracted = op == "sum" and term.parameter[0][term.args.index(free[0])] != 1
-                self.want(
-                    free[0],
-                    0,
-                    t.make(op if op == "xor" else "sub", term.width, (value, rest)[:: 1 - 2 * is_subtracted]),
-                )
+            self._solve(term, value)
+
+    def _solve(self, term: Term, value: Term) -> None:
+        """One operand that is a choice makes up for all the others."""
+        t = self.terms
+        free = next((arg for arg in term.args if arg.op == "var" and arg.kinds & CHOICE), None)
+        if free is not None:
+            zeros = {choice: t.const(choice.width, 0) for choice in variables([term], CHOICE)}
+            sides = [value, t.substitute(term, zeros, CHOICE)]
+            if term.op == "sum" and term.parameter[0][term.args.index(free)] != 1:
+                sides.reverse()
+            self.want(free, 0, t.make("xor" if term.op == "xor" else "sub", term.width, sides))
 
     def witness(self, choices: Sequence[Term]) -> Witness:
         t, found = self.terms, {}
         for choice in choices:
             parts, end = [], 0
             for low, part in sorted(self.parts.get(choice, {}).items()):
-                if low + part.width > end:
-                    parts += (
-                        [t.const(low - end, 0), part]
-                        if low > end
-                        else [t.extract(part, end - low, low + part.width - end)]
-                    )
+                if low > end:
+                    parts.append(t.const(low - end, 0))
+                covered = max(end - low, 0)
+                if covered < part.width:
+                    parts.append(t.extract(part, covered, part.width - covered))
                     end = low + part.width
             found[choice] = t.resize(t.concat(parts), choice.width) if parts else t.const(choice.width, 0)
         return found
-
-
-def zeros(t: Terms, choices: Sequence[Term]) -> Witness:
-    return {choice: t.const(choice.width, 0) for choice in choices}
 
 
 def alternatives(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
     """Witnesses that differ from the first in the `free` choices."""
     switches = [choice for choice in free if choice.width == 1]
     settings = list(product((0, 1), repeat=len(switches))) if len(switches) <= MOST_SWITCHES else [(0,), (1,)]
-    bases = [first, *(first | copy for copy in _copies(t, first, free, group))]
+    bases = [first, *(first | copy for copy in _copies(t, free, group))]
     return [
         base | {switch: t.const(1, bits[index % len(bits)]) for index, switch in enumerate(switches)}
         for base in bases
@@ -86,7 +84,7 @@ def alternatives(t: Terms, first: Witness, free: list[Term], group: Sequence[Obl
     ] + bases[1:]
 
 
-def _copies(t: Terms, first: Witness, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
+def _copies(t: Terms, free: list[Term], group: Sequence[Obligation]) -> list[Witness]:
     """Where both functions compute on undef, the first's operands are the second's, in order of making."""
     made: Witness = {}
     for obligation in group:
@@ -114,15 +112,13 @@ def _slices(root: Term, kind: int = ARBITRARY) -> list[Term]:
     def is_slice(term: Term) -> bool:
         return _variable(term).op == "var"
 
-    def span(term: Term) -> tuple[int, int, int]:
-        return _variable(term).number, term.parameter if term.op == "extract" else 0, -term.width
+    def start(term: Term) -> tuple[int, int]:
+        return _variable(term).number, term.parameter if term.op == "extract" else 0
 
-    found: list[Term] = []
-    for term in sorted((term for term in walk([root], is_slice) if is_slice(term) and term.kinds & kind), key=span):
-        if (
-            not found
-            or _variable(found[-1]) is not _variable(term)
-            or span(term)[1] >= span(found[-1])[1] + found[-1].width
-        ):
+    used = [term for term in walk([root], is_slice) if is_slice(term) and term.kinds & kind]
+    found, end = [], (-1, 0)
+    for term in sorted(used, key=lambda term: (start(term), -term.width)):
+        if start(term) >= end:
             found.append(term)
+            end = (start(term)[0], start(term)[1] + term.width)
     return found
