@@ -5,6 +5,7 @@ from refinement import parsed, verdicts
 
 POINTERS = "ptr addrspace(1) %p, ptr addrspace(1) %q"
 P, Q = "ptr addrspace(1) %p", "ptr addrspace(1) %q"
+LOCAL = "ptr addrspace(5)"
 EITHER = f"%e = select i1 %c, {P}, {Q}"
 VP = "<4 x i32> %v, <4 x i1> %m, i32 %n"
 MASKED_ADD = "%r = call <4 x i32> @llvm.vp.add.v4i32(<4 x i32> %v, <4 x i32> %v, <4 x i1> %m, i32 %n)"
@@ -51,8 +52,9 @@ CASES = {
         "void", POINTERS.replace("%p", "noalias %p") + ", i1 %c", f"{EITHER}; store i8 1, ptr addrspace(1) %e; store i8 2, {Q}",
         f"{EITHER}; store i8 2, {Q}; store i8 1, ptr addrspace(1) %e", "refuted"),
     "one of two allocas": (
-        "i8", "i1 %c", "%a = alloca i8; %b = alloca i8; store i8 1, ptr %a; store i8 2, ptr %b; "
-        "%e = select i1 %c, ptr %a, ptr %b; %r = load i8, ptr %e", "%r = select i1 %c, i8 1, i8 3", "refuted"),
+        "i8", "i1 %c", f"%a = alloca i8, addrspace(5); %b = alloca i8, addrspace(5); store i8 1, {LOCAL} %a; "
+        f"store i8 2, {LOCAL} %b; %e = select i1 %c, {LOCAL} %a, {LOCAL} %b; %r = load i8, {LOCAL} %e",
+        "%r = select i1 %c, i8 1, i8 3", "refuted"),
     "a load past a store": ("i8", POINTERS, f"store i8 1, {P}; %r = load i8, {Q}", f"%r = load i8, {Q}; store i8 1, {P}", "refuted"),
     "an alloca is private": (
         "i32", "i32 %x", "%s = alloca i32, addrspace(5); store i32 %x, ptr addrspace(5) %s; %r = load i32, ptr addrspace(5) %s", "%r = or i32 %x, 0", "proved"),

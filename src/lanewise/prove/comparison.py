@@ -123,6 +123,8 @@ class _Comparison:
             self.assumptions["arithmetic in the second function makes no NaN but the default one"] = None
         if problem.bases or after.memory.runs:
             self.assumptions["no other thread writes the memory that it uses, and no read faults"] = None
+        if problem.stack:
+            self.assumptions["a local variable is reached only through its own address plus an offset"] = None
         if problem.layout.unwritten or problem.layout.unaliased:
             self.assumptions["constant memory and noalias arguments overlap nothing that is written"] = None
 

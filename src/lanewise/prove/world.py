@@ -19,6 +19,7 @@ from lanewise.support.errors import Unsupported
 NARROW_CONSTANT_SPACE = 6
 MOST_TURNS = 2000  # of all loops together
 MOST_OPEN_TURNS = 8  # of those, that depend on the inputs
+BY_CHANCE = 0.02  # the share of random addresses that may fall among the prover's own objects
 MOST_DECISIONS = 12  # on one path through machine code
 
 
@@ -147,11 +148,10 @@ class World(Environment):
     def _refuse_hidden_locals(self, base: Base, offset: int) -> None:
         """Private memory is told by an address's constant part, which a choice between two pointers lacks."""
         layout = self.problem.layout
-        if base.term is not None and base.region is None and base.space in (0, 5) and layout.regions:
+        has_locals = any(region.is_private for region in layout.regions)
+        if has_locals and base.term is not None and base.region is None and base.space in (0, 5):
             addresses = self.problem.prover.samples.array(base.term).astype(np.uint64) + np.uint64(offset)
-            if np.mean((addresses >= FIRST_ADDRESS) & (addresses < layout.end)) > 0.02 and any(
-                r.is_private for r in layout.regions
-            ):
+            if np.mean((addresses >= FIRST_ADDRESS) & (addresses < layout.end)) > BY_CHANCE:
                 raise NeedsNumbers("a pointer that may or may not be to a local variable")
 
     def _equivalent(self, base: Base, guard: Term) -> tuple[Base, int]:
