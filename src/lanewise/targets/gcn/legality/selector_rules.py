@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Inst
+from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S1, S32, S64
+from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Query, Sheet
 from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
 
@@ -42,6 +43,17 @@ def _resize(lines: Lines, gpu: Subtarget) -> None:
 def _wordwise(lines: Lines, gpu: Subtarget) -> None:
     lines.legal(lambda query: not query.has_vector and (query.opcode is not op.SELECT or query.types[1] is S1))
     lines.check(_is_packed, lambda q: q.type.is_vector and _has_no_mask(q) and q.type.bits < 32)
+
+
+@SELECTOR.of(op.FNEG, op.FABS)
+def _sign(lines: Lines, gpu: Subtarget) -> None:
+    lines.custom(_on_each_lane, lambda query: query.type.is_vector and not gpu.has_packed_math)
+
+
+def _on_each_lane(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """Lanes that are apart anyway stay so, where a sign is a modifier."""
+    built = inst.args[0].defined_by(op.BUILD_VECTOR)
+    return None if built is None else [b.join(inst.defs[0].type, [b.unary(inst.op, lane) for lane in built.args])]
 
 
 @SELECTOR.of(op.ADD, op.SUB)

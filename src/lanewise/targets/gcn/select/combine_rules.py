@@ -5,7 +5,8 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import never_nan, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
-from lanewise.ir.flags import CONTRACT, EQUAL, GREATER, LESS, NSZ
+from lanewise.ir.flags import CONTRACT, EQUAL, GREATER, LESS, NE, NSZ, SIGNED
+from lanewise.ir.types import S32
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.hints import Callable
@@ -59,6 +60,20 @@ def are_words(m: Match) -> bool:
 for name, sign in (("div", "(ashr (xor x y) 63)"), ("rem", "(ashr x 63)")):
     magnitude = f"(zext:64 (u{name} (abs (trunc:32 x)) (abs (trunc:32 y))))"
     before(f"s{name}-of-words", f"(s{name}:64 x y)", f"(let s {sign} (sub (xor {magnitude} s) s))", are_words)
+
+
+# A minimum of words costs no more than the choice alone, so it pays even if the compare stays.
+def orders_words(wanted: int) -> Condition:
+    return lambda m: m.predicate & ~EQUAL == wanted and m.type.element is S32
+
+
+for name, order in (("smin", SIGNED | LESS), ("smax", SIGNED | GREATER), ("umin", LESS), ("umax", GREATER)):
+    before(f"shared-compare-as-{name}", "(select (icmp.? x y) x y)", f"({name} x y)", orders_words(order))
+    before(f"shared-compare-as-{name}-swapped", "(select (icmp.? x y) y x)", f"({name} x y)", orders_words(order ^ NE))
+
+before("bfloat-from-minus-zero", "(fsub:bf16 -0.0 x)", "(bitcast:root (fneg (bitcast:16 x)))")
+for name in ("ffloor", "fceil", "intrinsic_trunc", "intrinsic_roundeven"):
+    after(f"trunc-of-{name}", f"(intrinsic_trunc ({name} x))", f"({name} x)")
 
 
 # Choices between floats.

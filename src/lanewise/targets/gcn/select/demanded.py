@@ -85,6 +85,8 @@ def _read_by_word(inst: Inst, index: int, wanted: int) -> int:
         return ones(wanted.bit_length())
     if opcode in SHORT_PRODUCTS:
         return ones(min(wanted.bit_length(), SHORT))
+    if opcode is gcn.MULHI_U24 or opcode is gcn.MULHI_I24:
+        return ones(SHORT)
     if opcode is op.SBFX:
         start, width = inst.args[1].constant or 0, number or 1
         return (wanted & ones(width) | 1 << width - 1) << start & ALL

@@ -72,6 +72,9 @@ def is_free(value: Value, operand: Operand, generation: int) -> bool:
 
 
 def is_same(one: Value, other: Value) -> bool:
+    merge, twin = one.defined_by(op.MERGE_VALUES), other.defined_by(op.MERGE_VALUES)
+    if merge is not None and twin is not None:
+        return merge.args == twin.args
     return one is other or (one.constant is not None and one.constant == other.constant)
 
 
@@ -230,6 +233,7 @@ class _Fixer(Mover):
         for index in outsiders:
             if keeper is not None and is_same(args[index], keeper):
                 kept.append(index)
+                args[index] = keeper
             else:
                 args[index] = self.to_class(args[index], vgprs(machine.args[index].size))
         if keeper is not None and keeper.constant is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import SIGNED
 from lanewise.ir.types import S1
 from lanewise.support.hints import Final
 from lanewise.support.integers import is_power_of_two
@@ -11,7 +12,7 @@ from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.operands import is_vgpr
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.operands import is_free
+from lanewise.targets.gcn.select.operands import is_free, is_same
 from lanewise.targets.gcn.select.vocabulary import needs_literal
 
 NEEDS_SCALAR: Final = -1
@@ -24,7 +25,8 @@ LOOKAHEAD: Final = 3
 
 def is_better_in_vector_unit(inst: Inst, generation: int) -> bool:
     """The users of its results must have been selected."""
-    return _is_free_of_moves(inst, LOOKAHEAD) and is_wanted_in_vector_unit(inst, generation)
+    is_long_compare = inst.op is op.ICMP and inst.args[0].type.size == 64 and bool(inst.imm & SIGNED)
+    return (is_long_compare or _is_free_of_moves(inst, LOOKAHEAD)) and is_wanted_in_vector_unit(inst, generation)
 
 
 def is_wanted_in_vector_unit(inst: Inst, generation: int) -> bool:
@@ -80,6 +82,8 @@ def _need(user: Inst, value: Value, generation: int) -> int:
         return NEEDS_VECTOR
     for position, operand in enumerate(machine.args):
         other = user.args[position]
-        if other is not value and (operand.kind == "m" or not (operand.is_tied or is_free(other, operand, generation))):
+        if not is_same(other, value) and (
+            operand.kind == "m" or not (operand.is_tied or is_free(other, operand, generation))
+        ):
             return NEEDS_VECTOR
     return TAKES_EITHER
