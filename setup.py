@@ -12,7 +12,14 @@ SOURCE = Path("src/lanewise")
 PACKAGES = "support ir analysis mc syntax rewrite combine legalize regalloc targets driver"
 NATIVE = [f"{package}/**/*.py" for package in PACKAGES.split()] + ["cli/llc*.py", "cli/process.py"]
 # Rule data is mostly lambdas, which cost mypyc a class each. The rest are subclassed by plain code, or seldom run.
-PLAIN = ["*_rules.py", "hints.py", "errors.py", "checker.py", "inputs.py", "decode*.py"]
+PLAIN = [
+    "*_rules.py",
+    "support/hints.py",
+    "support/errors.py",
+    "regalloc/checker.py",
+    "driver/inputs.py",
+    "isa/decode*.py",
+]
 
 
 def native_sources():
