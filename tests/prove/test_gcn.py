@@ -82,6 +82,11 @@ define amdgpu_kernel void @f(ptr addrspace(1) %count) {
   %old = atomicrmw add ptr addrspace(1) %count, i32 5 syncscope("agent") monotonic
   ret void
 }"""
+FIXED_ADDRESS = """
+define amdgpu_kernel void @f() {
+  store volatile i8 5, ptr addrspace(5) inttoptr (i32 8 to ptr addrspace(5))
+  ret void
+}"""
 HALF_FMA = """
 define half @f(half %a, half %b, half %c) {
   %r = call half @llvm.fma.f16(half %a, half %b, half %c)
@@ -131,6 +136,10 @@ def test_spoiled_code_is_refuted(name, tmp_path):
     found = verdict(text, "gfx900", tmp_path, pattern, replacement)
     assert found.verdict == "refuted", str(found)
     assert place in found.counterexample.place
+
+
+def test_a_kernel_without_a_stack_may_use_any_private_address(tmp_path):
+    assert verdict(FIXED_ADDRESS, "fiji", tmp_path).verdict == "proved"
 
 
 def test_a_half_fma_that_rounds_twice_is_refuted(tmp_path):

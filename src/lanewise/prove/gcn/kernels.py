@@ -14,6 +14,7 @@ from lanewise.targets.gcn.subtarget import CONSTANT, LOCAL, PRIVATE
 
 _IMPLICIT_BYTES = 256
 _LOCAL_BYTES = 1 << 16
+_FROM_NOWHERE = (op.ARGUMENTS, op.CONSTANT, op.INTTOPTR, op.LOAD)
 
 
 def assume_group_size(world: World, function: Function) -> None:
@@ -78,12 +79,15 @@ def _argument_segment(world: World, function: Function) -> int:
 def enter_kernel(world: World, program: Program, function: Function, name: str, is_alone: bool) -> WorkItem:
     _require_only_read(function)
     descriptor = program.descriptor(name + ".kd")
-    is_passed_private = any(
-        part.type.address_space == PRIVATE for one in function.signature.parameters for part in one.parts
+    has_neighbours = any(
+        value.type.address_space == PRIVATE
+        for inst in function.insts()
+        if inst.op in _FROM_NOWHERE
+        for value in inst.defs
     )
-    stack = Stack(world, 0, descriptor.private_size, False)
-    if is_passed_private:
-        raise Unsupported("a private pointer as a kernel's argument")
+    if has_neighbours and descriptor.private_size:
+        raise Unsupported("a kernel with a stack, and a private pointer that is not to one of its variables")
+    stack = Stack(world, 0, descriptor.private_size, has_neighbours)
     item = WorkItem(world, program, descriptor.entry, descriptor.mode, stack, is_alone)
     segment = _argument_segment(world, function)
 

@@ -125,7 +125,7 @@ class WorkItem(Waves):
         if access.space != PRIVATE:
             return address, access.space
         offset = linear(self.masks.terms.of(address))[1] % 2**32
-        if stack.has_neighbours and not stack.start - _MARGIN <= offset < stack.end:
+        if stack.has_neighbours and not max(stack.start - _MARGIN, 0) <= offset < stack.end:
             return address, PRIVATE
         if address.is_constant() and not stack.start <= offset < stack.end:
             self.forbid(access.guard, "an access is outside the stack")
