@@ -5,6 +5,7 @@ import re
 import oracles
 import pytest
 from gcn_tools import GPUS, TRIPLE, assembled
+from refinement import assert_compiles_right
 
 from lanewise.prove.jobs import Job, Verification
 from lanewise.support.source import Source
@@ -138,8 +139,8 @@ def test_spoiled_code_is_refuted(name, tmp_path):
     assert place in found.counterexample.place
 
 
-def test_a_kernel_without_a_stack_may_use_any_private_address(tmp_path):
-    assert verdict(FIXED_ADDRESS, "fiji", tmp_path).verdict == "proved"
+def test_a_kernel_without_a_stack_may_use_any_private_address():
+    assert [one.verdict for one in assert_compiles_right(FIXED_ADDRESS, "fiji")] == ["proved"]
 
 
 def test_a_half_fma_that_rounds_twice_is_refuted(tmp_path):

@@ -113,11 +113,20 @@ class Launches:
         required = kernel.attributes.get("reqd_work_group_size")
         most = kernel.attributes.get("amdgpu-flat-work-group-size", "").rpartition(",")[2].strip()
         # Work-items that never wait for each other would race.
-        items = 128 if any(inst.op.name in wavefronts.HANDLERS for inst in insts) else 1
-        self.size = list(map(int, required.split(","))) if required else [min(items, int(most or items))]
+        counts = (128, 16, 1) if any(inst.op.name in wavefronts.HANDLERS for inst in insts) else (1,)
+        self.sizes = [list(map(int, required.split(",")))] if required else [[min(n, int(most or n))] for n in counts]
+        self.size = self.sizes[0]
 
     def verdict(self) -> Verdict | None:
-        """None if no launch could be judged."""
+        """From the largest group in which the kernel is defined. None if no launch could be judged."""
+        for size in self.sizes:
+            self.size = size
+            verdict = self._trials()
+            if verdict is not None:
+                return verdict if verdict.verdict == TESTED or self.is_exact else None
+        return None
+
+    def _trials(self) -> Verdict | None:
         passed = 0
         for seed, style in enumerate(_STYLES):
             random = np.random.default_rng(seed)
@@ -127,7 +136,7 @@ class Launches:
             except Error:
                 continue
             if difference is not None:
-                return self._refuted(args, *difference) if self.is_exact else None
+                return self._refuted(args, *difference)
             passed += 1
         reason = f"it was launched {passed} times, in a work-group of {' x '.join(map(str, self.size))}"
         return Verdict(self.kernel.name, TESTED, reason) if passed else None
