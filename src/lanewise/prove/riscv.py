@@ -10,7 +10,7 @@ from lanewise.interpret.arguments import lane_count
 from lanewise.interpret.arrays import from_array, to_array
 from lanewise.ir.code import Function
 from lanewise.prove.memory import NeedsNumbers
-from lanewise.prove.terms import INPUT, Valuation, variables
+from lanewise.prove.terms import INPUT, Term, Valuation, variables
 from lanewise.prove.world import World
 from lanewise.semantics.bits import TRUE, Bits, constant
 from lanewise.simulate.elf import Symbol
@@ -66,41 +66,33 @@ class TermState(State):
     world: World
 
     def lanes_below(self, length: Bits, count: int) -> list[Bits]:
-        plain = super().lanes_below
-        table = _tabulate(self.world, length)
-        if table is None:
-            return plain(length, count)
-        argument, values, lengths = table
-        if not (lengths[1:] >= lengths[:-1]).all():
-            return plain(length, count)
-        firsts = np.searchsorted(lengths, np.arange(min(count, int(lengths[-1])), dtype=lengths.dtype), "right")
-        return [argument.ugt(int(values[first]) - 1) if first else TRUE for first in firsts]
+        argument = self._bounded_input(length)
+        if argument is not None:
+            values, lengths = self._tabulate(argument, length)
+            if len(values) and (lengths[1:] >= lengths[:-1]).all():
+                lanes = np.arange(min(count, int(lengths[-1])), dtype=lengths.dtype)
+                bits, firsts = self.world.problem.terms.bits(argument), np.searchsorted(lengths, lanes, "right")
+                return [bits.ugt(int(values[first]) - 1) if first else TRUE for first in firsts]
+        return super().lanes_below(length, count)
 
+    def _bounded_input(self, number: Bits) -> Term | None:
+        """The one input that a number depends on, if a fact says that it is small."""
+        problem = self.world.problem
+        t, bounds = problem.terms, problem.prover.samples.most
+        leaves = variables([t.of(number)], INPUT)
+        if len(leaves) != 1 or t.of(number).kinds != INPUT or bounds.get(leaves[0], LONGEST_TABLE) >= LONGEST_TABLE:
+            return None
+        return leaves[0] if t.of(t.bits(leaves[0]).ule(bounds[leaves[0]])) in problem.facts else None
 
-def _tabulate(world: World, number: Bits) -> tuple[Bits, Any, Any] | None:
-    """The one input that a number depends on, each value that it can have on this path, and the number for each."""
-    problem = world.problem
-    term = problem.terms.of(number)
-    leaves = variables([term], -1)
-    if (
-        len(leaves) != 1
-        or term.kinds != INPUT
-        or problem.prover.samples.most.get(leaves[0], LONGEST_TABLE) >= LONGEST_TABLE
-    ):
-        return None
-    leaf = leaves[0]
-    most = problem.prover.samples.most[leaf]
-    facts = [
-        fact for fact in problem.certain_facts(world.path) if fact.kinds == INPUT and variables([fact], -1) == leaves
-    ]
-    if problem.terms.of(problem.terms.bits(leaf).ule(most)) not in facts:
-        return None
-    values, each = np.arange(most + 1), Valuation()
-    each.values[leaf] = from_array(values, leaf.width)
-    is_possible = to_array(each[problem.terms.every(facts)])
-    if not is_possible.any():
-        return None
-    return problem.terms.bits(leaf), values[is_possible], to_array(each[term])[is_possible]
+    def _tabulate(self, argument: Term, number: Bits) -> tuple[Any, Any]:
+        """Each value that the argument can have on this path, and the number for each."""
+        problem = self.world.problem
+        facts = [fact for fact in problem.certain_facts(self.world.path) if fact.kinds == INPUT]
+        own = problem.terms.every([fact for fact in facts if variables([fact], INPUT) == [argument]])
+        values, each = np.arange(problem.prover.samples.most[argument] + 1), Valuation()
+        each.values[argument] = from_array(values, argument.width)
+        is_possible = to_array(each[own])
+        return values[is_possible], to_array(each[problem.terms.of(number)])[is_possible]
 
 
 class RiscvMachine:

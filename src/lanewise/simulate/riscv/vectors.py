@@ -99,7 +99,8 @@ def _lanewise(o: Operation, width: int, first_width: int, second_width: int) -> 
 
 def _reduce(o: Operation, width: int) -> None:
     """An unordered sum is taken in order, which is one of the ways that a machine may do it."""
-    o.group(0, width if width > o.state.subtarget.elen else o.sew)
+    if width > o.state.subtarget.elen:
+        raise Fault(f"vtype is illegal for it: it would need a lane of {width} bits")
     total = o.state.v.read(o.inst.args[1].register, width, 1)[0]
     for lane, on in zip(o.vector(0, o.sew), o.active(), strict=True):
         if not on.equals(0):
