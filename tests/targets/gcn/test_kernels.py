@@ -152,4 +152,4 @@ def test_our_code_is_as_short_as_llcs_and_keeps_its_occupancy(gpu):
         ours += sum(figures["instructions"] for figures in program.stats.values())
         theirs += len(re.findall(r"^\t[a-z]", listing, re.M))
         assert program.stats[name]["occupancy"] >= int(re.search(r"; Occupancy: (\d+)", listing)[1]), name
-    assert ours <= 1.2 * theirs
+    assert ours <= theirs
