@@ -48,6 +48,8 @@ def pack(b: Lowering, pieces: list[Piece]) -> list[Value]:
 def _pack_word(b: Lowering, content: list[tuple[Value, int, int]]) -> Value:
     if not content:
         return b.poison(S32)
+    if len(content) == 1 and content[0][1] == 0:
+        return content[0][0]
     result, number = b.word(0), 0
     for word, place, width in content:
         if word.constant is not None:

@@ -28,6 +28,7 @@ from lanewise.targets.gcn.select.word_rules import WORD_RULES
 from lanewise.targets.gcn.subtarget import Subtarget
 
 HIGH_PRODUCTS: Final = (op.UMULH, op.SMULH)
+ZERO_IS_NEUTRAL: Final = frozenset((op.ADD, op.OR, op.XOR, op.SHL, op.LSHR))
 LOGIC: Final = (op.AND, op.OR, op.XOR)
 
 
@@ -41,6 +42,14 @@ class Words(Simplifier):
 
     def word(self, number: int) -> Value:
         return self.constant(S32, number)
+
+    def binary(self, opcode: Opcode, left: Value, right: Value | int, flags: int = 0) -> Value:
+        """Packing and addressing ask for so many operations with zero that these take a short cut."""
+        if opcode in ZERO_IS_NEUTRAL and (right if isinstance(right, int) else right.constant) == 0:
+            return left
+        if opcode is op.OR and left.constant == 0 and isinstance(right, Value):
+            return right
+        return super().binary(opcode, left, right)
 
     def insert(self, inst: Inst) -> Inst:
         if inst.defs and inst.defs[0].regclass is None:
