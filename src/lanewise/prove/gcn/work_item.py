@@ -7,7 +7,7 @@ from dataclasses import replace
 from lanewise.prove.gcn.masks import Masks
 from lanewise.prove.memory import NeedsNumbers
 from lanewise.prove.normal import linear
-from lanewise.prove.terms import walk
+from lanewise.prove.terms import upper_bound, walk
 from lanewise.prove.world import World
 from lanewise.semantics.bits import Bits, concat, constant
 from lanewise.simulate.gcn.program import Program
@@ -123,13 +123,22 @@ class WorkItem(Waves):
         if access.align > 1:
             self.forbid(access.guard & (address & access.align - 1).ne(0), "an address is not aligned")
         if access.space != PRIVATE:
-            return address, access.space
+            return self._whole_sum(address) if address.width == 64 else address, access.space
         offset = linear(self.masks.terms.of(address))[1] % 2**32
         if stack.has_neighbours and not max(stack.start - _MARGIN, 0) <= offset < stack.end:
             return address, PRIVATE
         if address.is_constant() and not stack.start <= offset < stack.end:
             self.forbid(access.guard, "an access is outside the stack")
         return address + stack.shift, PRIVATE
+
+    def _whole_sum(self, address: Bits) -> Bits:
+        """A table's address plus a small index, added in halves, as one sum. Memory tells objects by the constant."""
+        low, high = address.split(32)
+        offset = linear(self.masks.terms.of(low))[1] % 2**32
+        index = low - offset
+        if high.is_constant() and upper_bound(self.masks.terms.of(index)) + offset < 2**32:
+            return index.zext(64) + (high.number() << 32 | offset)
+        return address
 
     def load(self, access: Access) -> list[Bits]:
         """Compilers turn a choice between two arguments into a choice between their addresses."""

@@ -12,8 +12,7 @@ from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.operands import EXEC, FIRST_VGPR, M0, VCC, is_sgpr, is_vgpr
 from lanewise.targets.gcn.isa.rows import Row, row_of
 
-# A key is one of these plus a register's code.
-VALU_WROTE: Final = 0
+# A key is the code of a register that the VALU wrote, or one of these plus a code.
 SALU_WROTE: Final = 512
 STORE_READS: Final = 1024
 SETREG_WROTE: Final = 1536
