@@ -37,6 +37,19 @@ def test_random_expressions(gpu):
         kernel.check(program)
 
 
+@pytest.mark.parametrize(("attributes", "is_called"), [("", False), ('"denormal-fp-math"="preserve-sign"', True)])
+def test_short_functions_are_inlined_unless_float_modes_differ(attributes, is_called):
+    text = f"""
+    define internal i32 @scaled(i32 %x) alwaysinline {attributes} {{
+      %r = mul i32 %x, 3
+      ret i32 %r
+    }}"""
+    body = "%a = call i32 @scaled(i32 %n)\n%b = call i32 @scaled(i32 %a)\nstore i32 %b, ptr addrspace(1) %out"
+    program, out = compiled(text + kernel("k", body), "fiji"), np.zeros(1, np.int32)
+    program.launch("k", 1, 1, [out, out.copy(), np.int32(5)])
+    assert out.tolist() == [45] and ("s_swappc_b64" in mnemonics(program)) == is_called
+
+
 def kernel(name, body):
     return f"""
     define amdgpu_kernel void @{name}(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) {{

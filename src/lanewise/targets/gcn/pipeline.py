@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from lanewise.combine.control import lower_switches, simplify_control_flow
+from lanewise.combine.inlining import inline_calls
 from lanewise.combine.loops import hoist_invariants
 from lanewise.ir.code import Function
 from lanewise.ir.module import Module
@@ -36,6 +37,7 @@ class Pipeline:
     def __init__(self, module: Module, functions: list[Function], options: Options) -> None:
         self.options = options
         version = code_object_version(module)
+        inline_calls(functions)
         for function in functions:
             subtarget = subtarget_for(options.triple, options.cpu, options.features, function.attributes)
             try:
