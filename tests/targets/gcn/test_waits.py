@@ -112,3 +112,14 @@ def test_wait_states_pad_a_dpp_read_of_a_fresh_result(gpu):
     program.launch("k", 1, 64, [out, out, np.int32(0)])
     assert out.tolist() == [(item ^ 1) ** 2 for item in range(64)]
     assert mnemonics(program).count("s_nop") == 1
+
+
+def test_data_held_for_late_stores_fits_beside_the_vgprs_that_hold_sgprs():
+    count = 140
+    loads = "".join(f"%v{n} = load volatile i32, {GLOBAL} %from\n" for n in range(count))
+    scalars = "".join(f"%s{n} = call i32 @llvm.amdgcn.readfirstlane(i32 %v{n})\n" for n in range(count))
+    stores = "".join(f"store volatile i32 %{kind}{n}, {GLOBAL} %to\n" for kind in "vs" for n in range(count))
+    out = np.zeros(4, np.int32)
+    program = compiled(kernel(loads + scalars + "fence seq_cst\n" + stores), "tahiti")
+    program.launch("k", 1, 4, [np.arange(7, 11, dtype=np.int32), out, np.int32(0)])
+    assert out.tolist() == [7] * 4

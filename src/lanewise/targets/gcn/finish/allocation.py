@@ -57,7 +57,7 @@ def _fewest(machine: Machine) -> int:
     return FEWEST_REGISTERS if machine.is_kernel and not machine.calls else FEWEST_WITH_CALLS
 
 
-def _available_vgprs(function: Function) -> int:
+def available_vgprs(function: Function) -> int:
     """The highest that calls leave alone are kept back, in case SGPRs must be spilled to their lanes."""
     machine, available = machine_of(function), ones(vgpr_limit(function))
     for _ in range(max(machine.scalar_pressure // WAVE_SIZE + 1, 2)):
@@ -83,7 +83,7 @@ def allocate_vgprs(function: Function, check: bool) -> None:
     if machine.is_kernel:
         machine.needs.update({name: None for name, value in machine.inputs.items() if value.uses})
     _fix_entry(function)
-    machine.vgprs |= allocate(function, VGPR, _available_vgprs(function), None, check)
+    machine.vgprs |= allocate(function, VGPR, available_vgprs(function), None, check)
     slots = [slot for slot in function.slots if slot.bank == VGPR.name]
     for slot in slots:
         slot.offset = reserve(machine, 4 * slot.size, 4)

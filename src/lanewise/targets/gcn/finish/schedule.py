@@ -12,7 +12,7 @@ from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
-from lanewise.targets.gcn.finish.allocation import sgpr_limit, vgpr_limit
+from lanewise.targets.gcn.finish.allocation import available_vgprs, sgpr_limit
 from lanewise.targets.gcn.finish.dependences import EVERYTHING, ORDER, Unit, on_demand, place, units_of
 from lanewise.targets.gcn.finish.pressure import Pressure, size_in
 from lanewise.targets.gcn.isa.hazards import stored_data
@@ -24,6 +24,7 @@ from lanewise.targets.gcn.registers import MOST_WAVES
 FREE_VGPRS: Final = 24  # as many as these cost no occupancy
 FREE_SGPRS: Final = 64
 SLACK: Final = 2  # VGPRs that the allocator may need beyond those live
+WIDEST_STORE: Final = 4
 WINDOW: Final = 200  # how far ahead to look for loads, in units
 
 
@@ -40,7 +41,7 @@ def schedule(function: Function) -> None:
     machine = machine_of(function)
     machine.scalar_pressure = max(scalars.most, *scalars.live_out)
     waves = min(VGPR.count // align_up(needed, 4), MOST_WAVES)
-    budget = min(VGPR.count // max(waves, 1) & ~3, vgpr_limit(function)) - SLACK
+    budget = min(VGPR.count // max(waves, 1) & ~3, available_vgprs(function).bit_count()) - SLACK
     for position, (order, pressure) in zip(positions, orders, strict=True):
         insts = _Batches(function, order, pressure, budget).order()
         _relink(blocks[position], insts)
@@ -164,7 +165,11 @@ def _hold_stored_data(insts: list[Inst], vectors: Pressure, position: int, budge
     size = 0
     is_due = False
     for index, inst in enumerate(insts):
-        if held and (is_due or pressure[index] + size > budget or inst.op.traits & (op.TERMINATOR | op.EFFECTS)):
+        if held and (
+            is_due
+            or max(pressure[index], WIDEST_STORE) + size > budget
+            or inst.op.traits & (op.TERMINATOR | op.EFFECTS)
+        ):
             assert inst.block is not None
             inst.block.insert(Inst(pseudos.KEEP_ALIVE, [], held), inst)
             held, size = [], 0
