@@ -175,7 +175,7 @@ def types_for(owner, rule):
     if "riscv.vector" in owner:
         is_legal = owner.endswith("AFTER")  # by then masks are only combined, and bfloats are promoted long before
         return PAIRS[: 4 if is_legal and ":1" not in rule.pattern_text else 6 if "bfloat" in rule.name else 5]
-    if "word_rules" in owner or (".select." in owner and "amdg" in rule.pattern_text):  # words, or it says which
+    if "word_rules" in owner or "amdg" in rule.pattern_text:  # words, or it says which
         return SCALARS[:1]
     if ".select." in owner:  # these see legal types only, and most name theirs
         return [*SCALARS[:3], SCALARS[4], PAIRS[2]]

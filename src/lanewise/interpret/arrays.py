@@ -129,7 +129,8 @@ def _integer(name: str, width: int, parameter: Any, operands: list[Array]) -> Ar
 def _apply(name: str, width: int, parameter: Any, operands: list[Array]) -> Array:
     def slowly(chosen: list[Array]) -> Array:
         each = np.frompyfunc(lambda *row: exact.apply(name, width, parameter, list(map(int, row))), len(chosen), 1)
-        return _wrap(each(*chosen), width)
+        with np.errstate(all="ignore"):
+            return _wrap(each(*chosen), width)
 
     if name[0] == "f":
         result = apply_float(name, width, parameter, operands, slowly)
