@@ -104,19 +104,25 @@ def clamps(m: Match) -> bool:
     return bool(m.context.dx10_clamp and is_quiet(m["x"], m.context))
 
 
-def median_clamps(m: Match) -> bool:
+def clamps_signalling(m: Match) -> bool:
+    """For operations that treat a signalling NaN apart, whatever the mode."""
     return clamps(m) and (m.context.ieee or never_nan(m["x"]))
 
 
 after("canonical-already", "(fcanonicalize x)", "x", lambda m: is_canonical(m["x"], m.context))
 for variant in ("_ieee", ""):
     least, most = f"fminnum{variant}", f"fmaxnum{variant}"
-    after(f"clamp-of{variant}-bounds", f"({least} ({most}! x 0.0) 1.0)", "(clamp x)", clamps)
+    after(
+        f"clamp-of{variant}-bounds",
+        f"({least} ({most}! x 0.0) 1.0)",
+        "(clamp x)",
+        clamps_signalling if variant else clamps,
+    )
     after(
         f"clamp-of-swapped{variant}-bounds", f"({most} ({least}! x 1.0) 0.0)", "(clamp x)", lambda m: never_nan(m["x"])
     )
 for operands in ("x 0.0 1.0", "x 1.0 0.0", "0.0 x 1.0", "1.0 x 0.0", "0.0 1.0 x", "1.0 0.0 x"):
-    after(f"clamp-of-median {operands}", f"(amdgcn_fmed3 {operands})", "(clamp x)", median_clamps)
+    after(f"clamp-of-median {operands}", f"(amdgcn_fmed3 {operands})", "(clamp x)", clamps_signalling)
 after("clamp-of-canonical", "(clamp (fcanonicalize x))", "(clamp x)")
 
 

@@ -6,6 +6,7 @@ Patterns match typed code, and results are word code. Signs, halves and bytes be
 from __future__ import annotations
 
 from lanewise.analysis.known_bits import never_nan
+from lanewise.ir import opcodes as op
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_value
@@ -36,6 +37,8 @@ def floats(generic: str, machine: str, operands: str = "x", order: str = "", typ
 # Minimum, maximum and median of three.
 def are_float_bounds(m: Match) -> bool:
     bits = m.type.bits
+    if m.root.op is op.FMINNUM_IEEE and not (m.context.ieee or never_nan(m["x"])):
+        return False  # it treats a signalling NaN apart, and outside IEEE mode the instruction does not
     return (
         has_three_operands(m)
         and is_quiet(m["x"], m.context)
