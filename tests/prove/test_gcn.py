@@ -145,3 +145,9 @@ def test_a_kernel_without_a_stack_may_use_any_private_address():
 
 def test_a_half_fma_that_rounds_twice_is_refuted(tmp_path):
     assert [verdict(HALF_FMA, gpu, tmp_path).verdict for gpu in ("tahiti", "gfx900")] == ["refuted", "proved"]
+
+
+def test_a_half_that_is_returned_as_a_float_may_arrive_quiet(tmp_path):
+    text = "define half @f(i16 %a) {\n  %r = bitcast i16 %a to half\n  ret half %r\n}"
+    assert verdict(text, "tahiti", tmp_path).verdict == "proved"
+    assert verdict(text, "tahiti", tmp_path, "v_cvt_f32_f16.*", "v_mov_b32 v0, 0x7fc00000").verdict == "refuted"

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from lanewise.interpret.interpreter import run_function
 from lanewise.ir.code import Function
 from lanewise.ir.signature import Parameter, Part
 from lanewise.prove.gcn.work_item import Stack, WorkItem
+from lanewise.prove.terms import CHOICE, variables
 from lanewise.prove.world import World
 from lanewise.semantics import floats
 from lanewise.semantics.bits import FALSE, TRUE, Bits, concat, constant
@@ -43,6 +45,7 @@ class Call:
         self, world: World, program: Program, function: Function, entry: int, subtarget: Subtarget, is_alone: bool
     ) -> None:
         self.world = world
+        self.function = function
         self.signature = signature = function.signature
         self.subtarget = subtarget
         self.places = Places(signature, subtarget, function.line)
@@ -131,7 +134,24 @@ class Call:
                 if saved >> number & 1:
                     world.require(value.eq(first[number]) if number in first else FALSE, f"{bank}{number} is preserved")
         registers = map(item.vgpr, range(VGPR.count))
-        return [self._result(part, registers) for part in self.signature.result.parts]
+        return self._unquieted([self._result(part, registers) for part in self.signature.result.parts])
+
+    def _unquieted(self, results: list[list[Bits]]) -> list[list[Bits]]:
+        """A half that is returned as a float arrives quiet, and may stand for the signaling NaN that the IR gives."""
+        parts, problem, t = self.signature.result.parts, self.world.problem, self.world.problem.terms
+        if self.subtarget.has_16_bit or self.places.returns_in_memory or all(part.format != "half" for part in parts):
+            return results
+        wanted = run_function(self.function, problem.arguments, World(problem, self.world.module, CHOICE))
+        for part, lanes, found in zip(parts, wanted, results, strict=True):
+            for index, lane in enumerate(lanes if part.format == "half" else []):
+                term = t.of(lane.bits)
+                plain = t.bits(
+                    t.substitute(term, {choice: t.const(choice.width, 0) for choice in variables([term], CHOICE)})
+                )
+                if term.op != "fnan":  # arithmetic may give any NaN as it is
+                    is_quieted = floats.is_signaling(plain) & found[index].eq(plain | HALF.nan)
+                    found[index] = is_quieted.select(plain, found[index])
+        return results
 
     def _result(self, part: Part, registers: Iterator[Bits]) -> list[Bits]:
         type, is_signed = part.type, _is_signed(self.signature.result)
