@@ -97,6 +97,8 @@ class Case:
         self.owner, self.rule, self.type, self.seed = owner, rule, type, seed
         self.random = Random(seed)
         targets = CPUS if "riscv" in owner else GPUS if "gcn" in owner else GPUS[:1]
+        if "_ieee" in rule.pattern_text:  # such opcodes arise in IEEE mode only
+            targets = [target for target in targets if "amdgpu-ieee" not in target[1]]
         self.target, self.attributes = targets[0] if seed == 0 else self.random.choice(targets)
         self.context = subtarget(self.target, *self.attributes.items())
 

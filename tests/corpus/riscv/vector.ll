@@ -51,3 +51,21 @@ define <2 x double> @widening_fma(<2 x float> %a, <2 x float> %b, <2 x double> %
   %r = call <2 x double> @llvm.fma(<2 x double> %x, <2 x double> %y, <2 x double> %c)
   ret <2 x double> %r
 }
+
+define <4 x i16> @high_half_by_lshr(<4 x i16> %a, <4 x i16> %b) {
+  %x = zext <4 x i16> %a to <4 x i32>
+  %y = zext <4 x i16> %b to <4 x i32>
+  %product = mul <4 x i32> %x, %y
+  %high = lshr <4 x i32> %product, splat (i32 16)
+  %r = trunc <4 x i32> %high to <4 x i16>
+  ret <4 x i16> %r
+}
+
+define <4 x i16> @high_half_by_ashr(<4 x i16> %a, <4 x i16> %b) {
+  %x = zext <4 x i16> %a to <4 x i32>
+  %y = zext <4 x i16> %b to <4 x i32>
+  %product = mul <4 x i32> %x, %y
+  %high = ashr <4 x i32> %product, splat (i32 16)
+  %r = trunc <4 x i32> %high to <4 x i16>
+  ret <4 x i16> %r
+}

@@ -76,7 +76,12 @@ FMAD_FTZ: Final = _intrinsic(
     "fmad.ftz", "0:000", _FLOAT | COMMUTES, "(flush (fadd (flush (fmul (flush a) (flush b))) (flush c)))"
 )
 FMED3: Final = _intrinsic("fmed3", "0:000", _FLOAT, "(fmed3 a b c)")
-FDIV_FAST: Final = _intrinsic("fdiv.fast", "0:00", _FLOAT, "(fmul a (rcp b))")
+FDIV_FAST: Final = _intrinsic(
+    "fdiv.fast",
+    "0:00",
+    _FLOAT,
+    "(let s (select (fcmp.ogt (fabs b) 0x1p96) 0x1p-32 1.0) (fmul s (fmul a (flush (rcp (flush (fmul b s)))))))",
+)
 # Numerator, denominator, and whether to scale the numerator.
 DIV_SCALE: Final = _intrinsic(
     "div.scale",
