@@ -18,7 +18,6 @@ from lanewise.targets.gcn.select.emitter import machine_inst, varies, word_count
 from lanewise.targets.gcn.select.lowering import Lowering
 from lanewise.targets.gcn.select.regrouping import bits_of, define_bits
 from lanewise.targets.gcn.select.vocabulary import needs_literal
-from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 FIRST_INTEGER_PREDICATE: Final = 32  # LLVM's number for `eq`; the others follow in the order of INT_PREDICATES
 # Those that are one instruction with the same operands.
@@ -47,10 +46,6 @@ def _direct(b: Lowering, inst: Inst) -> None:
 def _wave_barrier(b: Lowering, inst: Inst) -> None:
     """The work-items of a wavefront run together anyway; accesses must only stay on their side."""
     b.machine("s_nop", [immediate(0)])
-
-
-def _wave_size(b: Lowering, inst: Inst) -> None:
-    b.define(inst, [b.word(WAVE_SIZE)])
 
 
 def _read_lane(b: Lowering, inst: Inst) -> None:
@@ -111,7 +106,7 @@ def _move_across(b: Lowering, inst: Inst) -> None:
 
 INTRINSICS: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
     **dict.fromkeys(DIRECT, _direct),
-    gcn.WAVE_BARRIER: _wave_barrier, gcn.WAVEFRONTSIZE: _wave_size,
+    gcn.WAVE_BARRIER: _wave_barrier,
     gcn.READFIRSTLANE: _read_lane, gcn.READLANE: _read_lane, gcn.WRITELANE: _write_lane,
     gcn.BALLOT: _ballot, gcn.ICMP: _ballot, gcn.FCMP: _ballot,
     gcn.DS_SWIZZLE: _swizzle, gcn.MOV_DPP: _move_across, gcn.UPDATE_DPP: _move_across,
