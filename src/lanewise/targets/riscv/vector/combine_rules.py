@@ -107,12 +107,7 @@ for name, pattern, result in (
     ("below-two", "(icmp.ult (ctpop! x) 2)", "(icmp.eq (and x (add x -1)) 0)"),
     ("above-one", "(icmp.ugt (ctpop! x) 1)", "(icmp.ne (and x (add x -1)) 0)"),
 ):
-    before(
-        f"ctpop-{name}",
-        pattern,
-        result,
-        lambda m: m["x"].type is m.root.args[0].type and m["x"].type.bits > 1 and m["x"].type.bits > 1,
-    )
+    before(f"ctpop-{name}", pattern, result, lambda m: m["x"].type is m.root.args[0].type and m["x"].type.bits > 1)
 before("udiv-by-shifted-power", "(udiv x (shl! #c y))", "(lshr x (add y #log))", power_of_two)
 
 
