@@ -30,6 +30,8 @@ CASES = {
     "fneg keeps a NaN": ("float", "float %x", "%r = fneg float %x", "%r = fsub float -0.0, %x", "refuted"),
     "the sign of zero": ("float", "float %x", "%r = fadd float %x, 0.0", "%r = bitcast float %x to float", "refuted"),
     "nsz": ("half", "half %x", "%r = fadd nsz half %x, 0.0", "%r = bitcast half %x to half", "proved"),
+    "nsz on a select": (
+        "float", "i1 %c", "%r = select nsz i1 %c, float 0.0, float -0.0", "%r = bitcast i32 0 to float", "proved"),
     "contracting": (
         "float", "float %x, float %y", "%m = fmul contract float %x, %y; %r = fadd contract float %m, %x",
         "%r = call float @llvm.fma.f32(float %x, float %y, float %x)", "proved"),

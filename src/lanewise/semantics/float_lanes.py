@@ -97,6 +97,11 @@ def _on_sign(operation: Callable[..., Bits]) -> Meaning:
     return lambda s, a, *others: _loosen_zero(s, operation(_keep_promises(s, a, format_of(s.source)), *others))
 
 
+def selected(s: Step, value: Bits) -> Bits:
+    """What the flags of a select make of its result. 16 bits may be a half or a bfloat, which share only zeros."""
+    return _loosen_zero(s, value if value.width == 16 else _keep_promises(s, value, formats.ieee(value.width)))
+
+
 def _to_integral(mode: int) -> Meaning:
     return _arithmetic(lambda s, format, a: floats.round_to_integral(a, mode, format))
 

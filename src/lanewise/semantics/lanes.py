@@ -157,6 +157,15 @@ def _icmp(s: Step, a: Bits, b: Bits) -> Bits:
     return compare(s.imm, a, b).zext(s.width)
 
 
+def _select(s: Step, condition: Bits, a: Bits, b: Bits) -> Bits:
+    chosen = condition.bit(0).select(a, b)
+    if s.flags & f.FAST_MATH and a.width in (16, 32, 64):
+        from lanewise.semantics.float_lanes import selected
+
+        return selected(s, chosen)
+    return chosen
+
+
 def _trunc(s: Step, a: Bits) -> Bits:
     result = a.trunc(s.width)
     for flag in (f.NUW, f.NSW):
@@ -215,7 +224,7 @@ INTEGER_MEANINGS: Final[dict[Opcode, Meaning]] = {
     op.ICMP: _icmp,
     op.SCMP: lambda s, a, b: a.sgt(b).zext(s.width) - a.slt(b).zext(s.width),
     op.UCMP: lambda s, a, b: a.ugt(b).zext(s.width) - a.ult(b).zext(s.width),
-    op.SELECT: lambda s, condition, a, b: condition.bit(0).select(a, b),
+    op.SELECT: _select,
     op.FREEZE: lambda s, a: a,
     op.TRUNC: _trunc,
     op.ANYEXT: lambda s, a: concat([a, s.choose(s.width - a.width)]),
