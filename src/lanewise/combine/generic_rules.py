@@ -108,7 +108,7 @@ rule(
     lambda m: is_scalar(m) and m.number("c") < m.type.bits and m.bind("kept", m.type.bits - m.number("c")),
 )
 rule("ashr-of-non-negative", "(ashr x y)", "(lshr x y)", lambda m: is_scalar(m) and is_non_negative(m["x"]))
-rule("sign-of-ashr", "(lshr (ashr x y) last_bit)", "(lshr x last_bit)")
+rule("sign-of-ashr", "(lshr (ashr x y) last_bit:x)", "(lshr x last_bit)")
 rule("sext-of-non-negative", "(sext x)", "(zext x)", lambda m: is_scalar(m) and is_non_negative(m["x"]))
 rule("abs-of-non-negative", "(abs x)", "x", lambda m: is_non_negative(m["x"]))
 for name in ("ctlz", "cttz"):

@@ -3,6 +3,7 @@
     x                 a value; used twice in a pattern, the same value
     #c                a constant or splat. In a result, that number, or one that the rule's condition bound
     3  -1  0x80  2.0  a constant of whatever type its place needs; so are `inf`, `nan` and the names in NAMED
+                      In a pattern `last_bit` is read at its own width, so for a shift amount write `last_bit:x`
     undef  poison     in a pattern, `undef` matches both
     (add x y)         G_ADD, or the rule set's own opcode `add`. Operands of a commutative one match either way round
     (sext_inreg x 8)  for the opcodes in TAKES_IMM, the last operand is `imm`
