@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -138,7 +139,9 @@ def test_a_closed_pipe_ends_quietly():
 
 def test_an_interrupt_ends_quietly(tmp_path):
     os.mkfifo(tmp_path / "in.ll")
-    with subprocess.Popen([program("lanewise-llc"), *RISCV, tmp_path / "in.ll"], stderr=subprocess.PIPE) as process:
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a shell's background job starts out ignoring it
+    words = [program("lanewise-llc"), *RISCV, tmp_path / "in.ll"]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, preexec_fn=heed) as process:
         with (tmp_path / "in.ll").open("w"):  # returns once the command is reading
             process.send_signal(signal.SIGINT)
         assert (process.wait(), process.stderr.read()) == (130, b"")
