@@ -40,7 +40,8 @@ def _clang_flags(path: str, options: Options) -> list[str]:
         raise UsageError(f"compiling '{path}' takes a --target")
     triple = f"--target={options.triple}"
     if not options.triple.startswith("amdgcn"):
-        return [triple, f"-march={options.cpu}", "-O3"]
+        hosting = ["-ffreestanding"] if options.triple.startswith("riscv32") else []  # distributions have no RV32 libc
+        return [triple, f"-march={options.cpu}", "-O3", *hosting]
     flags = [triple, f"-mcpu={options.cpu}", "-O2"]
     if path.endswith(".c"):
         return [*flags, "-nogpulib", "-ffreestanding"]
