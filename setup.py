@@ -19,6 +19,7 @@ PLAIN = [
     "regalloc/checker.py",
     "driver/inputs.py",
     "isa/decode*.py",
+    "gcn/isa/meanings.py",
 ]
 
 

@@ -87,7 +87,7 @@ def heard(action):
 
 
 def selects(owner):
-    return ".select." in owner and "combine" not in owner and "word" not in owner
+    return (".select." in owner or ".lower." in owner) and "combine" not in owner and "word" not in owner
 
 
 class Case:
@@ -179,7 +179,9 @@ def types_for(owner, rule):
         return PAIRS[: 4 if is_legal and ":1" not in rule.pattern_text else 6 if "bfloat" in rule.name else 5]
     if "word_rules" in owner or "amdg" in rule.pattern_text:  # words, or it says which
         return SCALARS[:1]
-    if ".select." in owner:  # these see legal types only, and most name theirs
+    if any(
+        folder in owner for folder in (".select.", ".lower.", "gcn.combine.")
+    ):  # these see legal types only, and most name theirs
         return [*SCALARS[:3], SCALARS[4], PAIRS[2]]
     return [*SCALARS, scalar(33), PAIRS[2], BF16]
 

@@ -40,7 +40,7 @@ class CodeObject:
         max_steps: int | None = None,
     ) -> None:
         """Run a kernel. `groups` counts work-groups. Arrays in `args` are changed in place."""
-        self._loaded.launch(name, _three(groups), _three(group_size), list(args), max_steps)
+        self._loaded.launch(name, groups, group_size, list(args), max_steps)
 
 
 class Program:
@@ -132,11 +132,3 @@ def source_of(ir: object, options: Options) -> Source:
     if "\n" not in text and text.endswith((".ll", ".mir", ".bc", ".c", ".cl")) and not text.startswith(";"):
         raise UsageError(f"a string is IR, not a file's name; pass pathlib.Path({text!r})")
     return Source(text)
-
-
-def _three(extent: Extent) -> tuple[int, int, int]:
-    sizes = list(extent) if hasattr(extent, "__iter__") else [extent]
-    if not 1 <= len(sizes) <= 3 or not all(hasattr(size, "__index__") for size in sizes):
-        raise UsageError(f"an extent is one to three integers, not {extent!r}")
-    x, y, z = [*map(int, sizes), 1, 1][:3]
-    return x, y, z

@@ -14,6 +14,7 @@ from lanewise.interpret import wavefronts
 from lanewise.interpret.arguments import flatten, is_pointer, result_of, to_bytes, to_lanes
 from lanewise.interpret.arrays import from_array, to_array
 from lanewise.interpret.environment import Environment
+from lanewise.interpret.extents import launch_extents
 from lanewise.interpret.interpreter import run_function
 from lanewise.interpret.memory import FlatMemory
 from lanewise.interpret.values import Lane, Lanes
@@ -23,7 +24,6 @@ from lanewise.ir.types import Type
 from lanewise.semantics.bits import Bits, constant
 from lanewise.support.errors import Error, UsageError, suggestion
 from lanewise.support.integers import align_up
-from lanewise.support.limits import MAX_WORK_ITEMS
 
 MAX_TURNS = 1_000_000  # of all loops together
 LOCAL_SPACE = 3
@@ -180,9 +180,7 @@ def launch(
 def launch_in(
     run: Run, function: Function, groups: Sequence[int], group_size: Sequence[int], args: Sequence[Any]
 ) -> None:
-    counts, size = [*groups, 1, 1][:3], [*group_size, 1, 1][:3]
-    if min(counts + size) < 1 or math.prod(size) > 1024 or math.prod(counts + size) > MAX_WORK_ITEMS:
-        raise UsageError(f"a launch has 1 to {MAX_WORK_ITEMS} work-items, in groups of up to 1024")
+    counts, size = launch_extents(groups, group_size)
     resolved, items = run.resolved(function, args), math.prod(size)
     _describe_launch(run, function, resolved, counts, size)
     step = items if _works_in_groups(run.module) else ITEMS_AT_ONCE

@@ -17,7 +17,7 @@ GCN_PREFIXES = ("G_AMDGPU_", "llvm.amdgcn.")
 
 def _vocabulary(o: Operation) -> Vocabulary:
     if o.inst.op.name.startswith(GCN_PREFIXES):
-        from lanewise.targets.gcn.isa.words import VOCABULARY
+        from lanewise.targets.gcn.isa.meanings import VOCABULARY
 
         return VOCABULARY
     return SHARED

@@ -16,11 +16,11 @@ from lanewise.simulate.gcn.steps import Step
 from lanewise.support.errors import Error
 from lanewise.targets.gcn.isa.decode import decode
 from lanewise.targets.gcn.isa.encode import encode
+from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.operands import EXEC, M0, OFF, SGPR, VCC, VGPR, inline_floats, literal_value
 from lanewise.targets.gcn.isa.printer import format_inst
 from lanewise.targets.gcn.isa.rows import all_rows, row
-from lanewise.targets.gcn.isa.words import Mode
 
 CPUS = {6: "tahiti", 7: "bonaire", 8: "fiji", 9: "gfx900"}
 

@@ -21,8 +21,8 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn.abi.calls import IN_SGPR, IN_VGPR, Places
 from lanewise.targets.gcn.abi.dwords import register_count
+from lanewise.targets.gcn.isa.meanings import Mode, keep_payload
 from lanewise.targets.gcn.isa.operands import EXEC, SGPR, VGPR
-from lanewise.targets.gcn.isa.words import Mode, keep_payload
 from lanewise.targets.gcn.registers import CALLEE_SAVED_SGPRS, CALLEE_SAVED_VGPRS, RETURN_ADDRESS, STACK_POINTER
 from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
 

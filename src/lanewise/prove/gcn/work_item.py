@@ -13,8 +13,8 @@ from lanewise.semantics.bits import Bits, concat, constant
 from lanewise.simulate.gcn.program import Program
 from lanewise.simulate.gcn.waves import Access, Change, Waves
 from lanewise.support.errors import Unsupported
+from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.operands import EXEC
-from lanewise.targets.gcn.isa.words import Mode
 from lanewise.targets.gcn.subtarget import PRIVATE
 
 _MARGIN = 0x4000

@@ -20,8 +20,8 @@ from lanewise.simulate.gcn.checks import Timing
 from lanewise.simulate.gcn.faults import LaneFault
 from lanewise.simulate.gcn.memory import GlobalMemory, Places, Segments, Stray, require
 from lanewise.simulate.gcn.waves import WAVE_SIZE, Access, Change, Waves
+from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.operands import EXEC
-from lanewise.targets.gcn.isa.words import Mode
 from lanewise.targets.gcn.subtarget import LOCAL, PRIVATE
 
 Array = Any

@@ -9,7 +9,7 @@ from lanewise.semantics.bits import Bits, constant
 from lanewise.simulate.gcn.transfers import ADDS_LANE, SCRATCH_BASE, SCRATCH_WAVE_OFFSET, flat_scratch_init
 from lanewise.simulate.gcn.waves import Waves
 from lanewise.support.errors import Error
-from lanewise.targets.gcn.isa.words import Mode
+from lanewise.targets.gcn.isa.meanings import Mode
 
 SIZE = 64
 _USES_DYNAMIC_STACK = 1 << 11

@@ -10,27 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from lanewise.interpret.extents import launch_extents
 from lanewise.simulate.gcn.memory import GlobalMemory
 from lanewise.simulate.gcn.program import Argument, Kernel
 from lanewise.simulate.local import Local
 from lanewise.support.errors import UsageError
 from lanewise.support.integers import align_up
-from lanewise.support.limits import MAX_SIMULATED_BYTES, MAX_WORK_ITEMS
-from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE
+from lanewise.support.limits import MAX_SIMULATED_BYTES
+from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE
 
-MOST_ITEMS_IN_GROUP = 1024
 _FLOAT_NAMES = ("half", "float", "double")
 _KERNEL_DISPATCH = 2  # the packet's type
-
-
-def _extent(what: str, given: Any) -> list[int]:
-    try:
-        sizes = [operator.index(size) for size in (given if np.iterable(given) else [given])]
-    except TypeError:
-        sizes = []
-    if not 1 <= len(sizes) <= 3 or min(sizes) < 1:
-        raise UsageError(f"{what} must be one to three positive integers, not {given!r}")
-    return [*sizes, 1, 1][:3]
 
 
 def queue_packet() -> bytes:
@@ -44,7 +34,7 @@ class Dispatch:
     ) -> None:
         self.kernel = kernel
         self.memory = memory
-        self.groups, self.group_size = _extent("groups", groups), _extent("group_size", group_size)
+        self.groups, self.group_size = launch_extents(groups, group_size)
         self._check_size()
         self.local_size = kernel.descriptor.local_size
         self.copies: list[tuple[Any, Any]] = []  # arrays that are not contiguous, and what stands in for each
@@ -71,13 +61,12 @@ class Dispatch:
 
     def _check_size(self) -> None:
         kernel, items = self.kernel, math.prod(self.group_size)
-        if items > min(kernel.most_items, MOST_ITEMS_IN_GROUP):
-            most = min(kernel.most_items, MOST_ITEMS_IN_GROUP)
-            raise UsageError(f"the kernel '{kernel.name}' takes up to {most} work-items in a group, not {items}")
+        if items > kernel.most_items:
+            raise UsageError(
+                f"the kernel '{kernel.name}' takes up to {kernel.most_items} work-items in a group, not {items}"
+            )
         if kernel.required_size and kernel.required_size != self.group_size:
             raise UsageError(f"the kernel '{kernel.name}' requires the group size {tuple(kernel.required_size)}")
-        if items * math.prod(self.groups) > MAX_WORK_ITEMS:
-            raise UsageError(f"the launch is larger than the limit of {MAX_WORK_ITEMS} work-items")
         if align_up(items, 64) * kernel.descriptor.private_size > MAX_SIMULATED_BYTES >> 4:
             raise UsageError(f"a work-group needs more than the limit of {MAX_SIMULATED_BYTES >> 24} MiB of scratch")
 

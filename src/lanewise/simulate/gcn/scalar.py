@@ -8,8 +8,8 @@ from lanewise.semantics.bits import Bits, constant
 from lanewise.semantics.meanings import Scope
 from lanewise.simulate.gcn.steps import NAMED_SGPRS, Step
 from lanewise.simulate.gcn.waves import Waves
+from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC
-from lanewise.targets.gcn.isa.words import Mode
 
 _DEBUG_TRAP = 3
 _STATE: dict[str, Callable[[Waves], Bits]] = {

@@ -10,11 +10,11 @@ from lanewise.semantics.meanings import Compiled
 from lanewise.support.errors import Error
 from lanewise.targets.gcn.isa import hazards
 from lanewise.targets.gcn.isa.decode import decode
+from lanewise.targets.gcn.isa.meanings import VOCABULARY
 from lanewise.targets.gcn.isa.modifiers import PRESERVE, modifiers_of
 from lanewise.targets.gcn.isa.operands import EXEC, FIRST_VGPR, M0, VCC
 from lanewise.targets.gcn.isa.printer import format_inst
 from lanewise.targets.gcn.isa.rows import Row, row_of
-from lanewise.targets.gcn.isa.words import VOCABULARY
 
 NAMED_SGPRS = 102  # the first code that is no ordinary SGPR on every generation
 

@@ -10,9 +10,9 @@ from lanewise.simulate.gcn.steps import Step
 from lanewise.simulate.gcn.waves import WAVE_SIZE, Access, Change, Waves
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn.isa.hazards import stored_data
+from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.targets.gcn.isa.operands import M0, OFF, flat_scratch
 from lanewise.targets.gcn.isa.rows import Row
-from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.targets.gcn.subtarget import CONSTANT, GLOBAL, LOCAL, PRIVATE
 
 # Every wavefront is told that its scratch lies here. Code that leaves out the wavefront's offset then misses it.

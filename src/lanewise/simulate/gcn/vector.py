@@ -11,7 +11,7 @@ from lanewise.simulate.gcn import lanes
 from lanewise.simulate.gcn.steps import Step
 from lanewise.simulate.gcn.waves import Waves
 from lanewise.support.floats import float_bits
-from lanewise.targets.gcn.isa import words
+from lanewise.targets.gcn.isa import meanings
 from lanewise.targets.gcn.isa.modifiers import DWORD, OP_SEL_RESULT, PAD, PRESERVE, WORD_0
 from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC, VGPR, Operand, is_vgpr
 
@@ -114,14 +114,14 @@ def _evaluate(waves: Waves, step: Step, operands: list[Bits]) -> list[Bits]:
     return [result] + [expression(scope, 1) for expression in meaning.results[1:]]
 
 
-def _finished(step: Step, mode: words.Mode, result: Bits) -> Bits:
+def _finished(step: Step, mode: meanings.Mode, result: Bits) -> Bits:
     """The card ignores omod in IEEE mode, and while it keeps denormals."""
     modifiers, flushes = step.modifiers, mode.flushes_results(result.width)
     if modifiers.omod and flushes and not mode.is_ieee:
         result = floats.mul(result, constant(result.width, float_bits(_OMOD_FACTORS[modifiers.omod], result.width)))
     if _flushes(step, flushes):
         result = floats.flush(result)
-    return words.clamp(mode, result) if modifiers.clamp else result
+    return meanings.clamp(mode, result) if modifiers.clamp else result
 
 
 def _placed(waves: Waves, step: Step, result: Bits, number: int) -> Bits:

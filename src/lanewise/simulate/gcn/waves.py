@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from lanewise.ir.code import Value
 from lanewise.semantics.bits import Bits, concat, constant
+from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE, Mode
 from lanewise.targets.gcn.isa.operands import EXEC, PRIVATE_BASE, SGPR, SHARED_BASE, VCC, is_vgpr
-from lanewise.targets.gcn.isa.words import PRIVATE_APERTURE, SHARED_APERTURE, Mode
 
 WAVE_SIZE = 64
 _APERTURES = {SHARED_BASE: SHARED_APERTURE, PRIVATE_BASE: PRIVATE_APERTURE}

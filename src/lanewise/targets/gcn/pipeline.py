@@ -14,21 +14,21 @@ from lanewise.targets.gcn.abi.binding import bind
 from lanewise.targets.gcn.abi.kernargs import load_kernel_arguments
 from lanewise.targets.gcn.abi.lowering import lower_abi
 from lanewise.targets.gcn.abi.program import Program
+from lanewise.targets.gcn.combine.runs import combine_after, combine_before
 from lanewise.targets.gcn.finish.allocation import allocate_sgprs, allocate_vgprs
 from lanewise.targets.gcn.finish.expansion import expand
 from lanewise.targets.gcn.finish.frames import add_frame
 from lanewise.targets.gcn.finish.layout import lay_out
 from lanewise.targets.gcn.finish.padding import pad_hazards
 from lanewise.targets.gcn.finish.reach import shorten_branches
-from lanewise.targets.gcn.finish.schedule import schedule
+from lanewise.targets.gcn.finish.shrinking import shrink
 from lanewise.targets.gcn.finish.waits import insert_waits
 from lanewise.targets.gcn.flow.uniformity import Uniformity
 from lanewise.targets.gcn.legality import table_for
 from lanewise.targets.gcn.machine import Machine, code_object_version, machine_of
-from lanewise.targets.gcn.select.combines import combine_after, combine_before
+from lanewise.targets.gcn.schedule.scheduler import schedule
 from lanewise.targets.gcn.select.operands import fix_operands
 from lanewise.targets.gcn.select.selector import select
-from lanewise.targets.gcn.select.shrinking import shrink
 from lanewise.targets.gcn.subtarget import subtarget_for
 from lanewise.targets.target import Options, Pass
 

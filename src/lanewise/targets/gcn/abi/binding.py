@@ -10,6 +10,7 @@ from lanewise.ir.registers import Constraints
 from lanewise.ir.types import S1
 from lanewise.support.integers import ones
 from lanewise.targets.gcn import pseudos
+from lanewise.targets.gcn.emitter import Emitter
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.operands import OFF, SGPR, VGPR
 from lanewise.targets.gcn.isa.rows import Row, row
@@ -29,7 +30,6 @@ from lanewise.targets.gcn.registers import (
     sgprs,
     vgprs,
 )
-from lanewise.targets.gcn.select.emitter import Emitter
 
 
 def bind(function: Function) -> None:

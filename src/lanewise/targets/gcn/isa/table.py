@@ -4,7 +4,7 @@
 
 Types are explained in `operands`. A VALU opcode is given as VOP3 numbers it, which also tells its short format.
 
-A meaning has an expression for each result, in the notation of `semantics.meanings` with the words of `words`. The
+A meaning has an expression for each result, in the notation of `semantics.meanings` with the words of `meanings`. The
 operands are a, b and c, a tied one is `old`, and the first result is `d`. A lane mask is one bit, this lane's. A packed
 instruction does the same to each half. `scc:`, `exec:`, `m0:`, `mode:` and `pc:` set those, and `clamp:` replaces an
 integer result under that modifier. A branch's meaning is its condition. In memory instructions `m` is what memory

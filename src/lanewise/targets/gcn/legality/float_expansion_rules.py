@@ -282,7 +282,7 @@ rule(
 # In IEEE mode the instructions give a NaN for a signaling one, so operands are made quiet.
 def are_quiet(names: str) -> Condition:
     def test(m: Match) -> bool:
-        from lanewise.targets.gcn.select.canonical import is_quiet
+        from lanewise.targets.gcn.combine.canonical import is_quiet
 
         return bool(m.root.flags & NNAN) or all(is_quiet(m[name], m.context) for name in names)
 

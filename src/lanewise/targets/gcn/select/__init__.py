@@ -1,1 +1,1 @@
-"""Instruction selection, and the combines that prepare for it. selector.py tells the whole story."""
+"""From word code to machine instructions on virtual registers. Begin with `selector`."""

@@ -9,10 +9,10 @@ from lanewise.ir.registers import RegisterClass
 from lanewise.ir.types import S1
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
+from lanewise.targets.gcn.emitter import SCC, Emitter, in_class
 from lanewise.targets.gcn.isa.operands import VGPR, Operand, is_inline, is_vgpr
 from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.registers import LANE_MASK, exec_mask, sgprs, vgprs
-from lanewise.targets.gcn.select.emitter import SCC, Emitter, in_class
 from lanewise.targets.gcn.subtarget import Subtarget
 
 PAIR: Final = Operand("u64")

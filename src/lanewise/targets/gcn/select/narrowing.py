@@ -8,9 +8,9 @@ from lanewise.ir.types import scalar
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.rows import Row, row
-from lanewise.targets.gcn.select.accesses import load_name
-from lanewise.targets.gcn.select.addresses import SHORT_OFFSETS
-from lanewise.targets.gcn.select.words import Words
+from lanewise.targets.gcn.lower.accesses import load_name
+from lanewise.targets.gcn.lower.addresses import SHORT_OFFSETS
+from lanewise.targets.gcn.lower.words import Words
 
 FAMILIES: Final = {"ds": "ds", "mubuf": "buffer", "flat": "flat", "global": "global"}
 EXTRACTIONS: Final = frozenset((op.AND, op.LSHR, op.ASHR, op.SBFX))

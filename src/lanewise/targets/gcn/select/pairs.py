@@ -7,8 +7,8 @@ from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S32, S64
 from lanewise.support.hints import Final
 from lanewise.support.integers import signed
-from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.words import Words
+from lanewise.targets.gcn.emitter import varies
+from lanewise.targets.gcn.lower.words import Words
 
 WORDWISE: Final = frozenset((op.AND, op.OR, op.XOR, op.SELECT))  # the scalar unit has these in 64 bits
 

@@ -6,7 +6,7 @@ from lanewise.analysis.known_bits import active_bits
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.integers import is_power_of_two, log2
-from lanewise.targets.gcn.select.vocabulary import before_gfx8, from_gfx8, from_gfx9, is_low_mask, own_opcode
+from lanewise.targets.gcn.vocabulary import before_gfx8, from_gfx8, from_gfx9, is_low_mask, own_opcode
 
 SCALAR_RULES = RuleSet(own_opcode)
 

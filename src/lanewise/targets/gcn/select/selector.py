@@ -18,26 +18,26 @@ from lanewise.ir.types import S1, S32
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.emitter import class_for, varies
 from lanewise.targets.gcn.isa.rows import Row, row
+from lanewise.targets.gcn.lower.accesses import ACCESSES
+from lanewise.targets.gcn.lower.arithmetic import ARITHMETIC, INTEGER_TESTS, compare_row, unsupported
+from lanewise.targets.gcn.lower.demanded import trim
+from lanewise.targets.gcn.lower.fields import SHUFFLES
+from lanewise.targets.gcn.lower.intrinsics import INTRINSICS
+from lanewise.targets.gcn.lower.lowering import Lowering
+from lanewise.targets.gcn.lower.regrouping import REGROUPINGS
+from lanewise.targets.gcn.lower.words import LOGIC, Words, build_results
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs
-from lanewise.targets.gcn.select.accesses import ACCESSES
-from lanewise.targets.gcn.select.arithmetic import ARITHMETIC, INTEGER_TESTS, compare_row, unsupported
-from lanewise.targets.gcn.select.demanded import trim
-from lanewise.targets.gcn.select.emitter import class_for, varies
-from lanewise.targets.gcn.select.fields import SHUFFLES
-from lanewise.targets.gcn.select.intrinsics import INTRINSICS
 from lanewise.targets.gcn.select.local_pairs import pair_local_accesses
-from lanewise.targets.gcn.select.lowering import Lowering
 from lanewise.targets.gcn.select.narrowing import EXTRACTIONS, narrow_load
 from lanewise.targets.gcn.select.pairs import WORDWISE, join_halves
-from lanewise.targets.gcn.select.regrouping import REGROUPINGS
 from lanewise.targets.gcn.select.results import fold_results
 from lanewise.targets.gcn.select.scalar_rules import SCALAR_RULES
 from lanewise.targets.gcn.select.shuffles import select_shuffle
 from lanewise.targets.gcn.select.sources import fold_sources
 from lanewise.targets.gcn.select.units import is_better_in_vector_unit, is_wanted_in_vector_unit
 from lanewise.targets.gcn.select.vector_rules import VECTOR_RULES
-from lanewise.targets.gcn.select.words import LOGIC, Words, build_results
 from lanewise.targets.gcn.subtarget import Subtarget
 
 LOWERINGS: Final = {**REGROUPINGS, **ARITHMETIC, **ACCESSES, **INTRINSICS}

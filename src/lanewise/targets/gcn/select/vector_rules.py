@@ -5,9 +5,9 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import active_bits, known_zeros
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
-from lanewise.targets.gcn.select.emitter import varies
+from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.select.sources import is_selectable
-from lanewise.targets.gcn.select.vocabulary import (
+from lanewise.targets.gcn.vocabulary import (
     are_bounds,
     are_signed_bounds,
     before_gfx8,

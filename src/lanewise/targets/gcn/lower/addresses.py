@@ -11,13 +11,13 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import signed
 from lanewise.targets.gcn import subtarget as spaces
+from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.operands import OFF
 from lanewise.targets.gcn.isa.rows import row
+from lanewise.targets.gcn.lower.lowering import Lowering
 from lanewise.targets.gcn.registers import scratch_resource
-from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.lowering import Lowering
-from lanewise.targets.gcn.select.vocabulary import needs_literal
+from lanewise.targets.gcn.vocabulary import needs_literal
 
 GLOBAL_SPACES: Final = (spaces.GLOBAL, spaces.CONSTANT, spaces.CONSTANT_32)
 SHORT_OFFSETS: Final = 1 << 12  # of buffer, flat and global instructions

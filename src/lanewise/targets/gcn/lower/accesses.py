@@ -13,14 +13,14 @@ from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn import subtarget as spaces
+from lanewise.targets.gcn.emitter import machine_inst, word_count
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.rows import find_row
+from lanewise.targets.gcn.lower.addresses import GLOBAL_SPACES, Address, is_uniform, scalar_address, vector_address
+from lanewise.targets.gcn.lower.fields import fields_of
+from lanewise.targets.gcn.lower.lowering import Lowering
+from lanewise.targets.gcn.lower.regrouping import Piece, bits_of, define_bits, extended, pack, take
 from lanewise.targets.gcn.machine import machine_of
-from lanewise.targets.gcn.select.addresses import GLOBAL_SPACES, Address, is_uniform, scalar_address, vector_address
-from lanewise.targets.gcn.select.emitter import machine_inst, word_count
-from lanewise.targets.gcn.select.fields import fields_of
-from lanewise.targets.gcn.select.lowering import Lowering
-from lanewise.targets.gcn.select.regrouping import Piece, bits_of, define_bits, extended, pack, take
 from lanewise.targets.gcn.subtarget import Subtarget
 
 SIZES: Final = {1: "byte", 2: "short", 4: "dword", **{4 * count: f"dwordx{count}" for count in (2, 3, 4, 8, 16)}}

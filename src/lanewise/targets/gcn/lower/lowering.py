@@ -10,11 +10,11 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.types import S1, S32
 from lanewise.support.integers import ones
+from lanewise.targets.gcn.emitter import class_for, in_class, varies, word_count
 from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.lower.typed_rules import TYPED_RULES
+from lanewise.targets.gcn.lower.words import Words, build_results
 from lanewise.targets.gcn.registers import vgprs
-from lanewise.targets.gcn.select.emitter import class_for, in_class, varies, word_count
-from lanewise.targets.gcn.select.typed_rules import TYPED_RULES
-from lanewise.targets.gcn.select.words import Words, build_results
 from lanewise.targets.gcn.subtarget import Subtarget
 
 

@@ -10,8 +10,8 @@ from lanewise.ir.types import S32
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.hints import Callable
-from lanewise.targets.gcn.select.canonical import is_canonical, is_exact_half, is_quiet
-from lanewise.targets.gcn.select.vocabulary import before_gfx8, needs_literal, own_opcode
+from lanewise.targets.gcn.combine.canonical import is_canonical, is_exact_half, is_quiet
+from lanewise.targets.gcn.vocabulary import before_gfx8, needs_literal, own_opcode
 
 BEFORE = RuleSet(own_opcode)
 AFTER = RuleSet(own_opcode)

@@ -12,10 +12,10 @@ from lanewise.ir.types import S32
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.rows import Row
-from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.fields import ALL, possible_bits
-from lanewise.targets.gcn.select.words import LOGIC, Words
+from lanewise.targets.gcn.lower.fields import ALL, possible_bits
+from lanewise.targets.gcn.lower.words import LOGIC, Words
 
 CARRYING: Final = frozenset((op.ADD, op.SUB, op.MUL))  # a bit of the result depends on no higher bit
 SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))

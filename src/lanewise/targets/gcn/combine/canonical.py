@@ -9,8 +9,8 @@ from lanewise.ir.types import S16
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
 from lanewise.targets.gcn import opcodes as gcn
-from lanewise.targets.gcn.select.vocabulary import CLAMP
 from lanewise.targets.gcn.subtarget import Subtarget
+from lanewise.targets.gcn.vocabulary import CLAMP
 
 DEPTH: Final = 5
 FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}

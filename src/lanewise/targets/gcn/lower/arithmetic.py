@@ -11,14 +11,14 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import ones
 from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.rows import Row, row
+from lanewise.targets.gcn.lower.lowering import Lowering
+from lanewise.targets.gcn.lower.products import high_product, product, sum_with_product
+from lanewise.targets.gcn.lower.regrouping import bits_of, define_lanes, extended, lanes_of
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs
-from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.lowering import Lowering
-from lanewise.targets.gcn.select.products import high_product, product, sum_with_product
-from lanewise.targets.gcn.select.regrouping import bits_of, define_lanes, extended, lanes_of
-from lanewise.targets.gcn.select.vocabulary import CLAMP
+from lanewise.targets.gcn.vocabulary import CLAMP
 
 # The part of a compare's mnemonic that names each predicate.
 INTEGER_TESTS: Final = ("f", "eq", "gt", "ge", "lt", "le", "ne", "t")

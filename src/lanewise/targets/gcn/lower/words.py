@@ -17,15 +17,15 @@ from lanewise.rewrite.simplify import Simplifier
 from lanewise.rewrite.terms import RESULTS
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
+from lanewise.targets.gcn.emitter import SCC, class_for, machine_inst, varies, word_count
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.operands import is_vgpr
 from lanewise.targets.gcn.isa.rows import Row, row
+from lanewise.targets.gcn.lower.fields import ALL, SHUFFLES, fields_of, fields_of_operation, possible_bits
+from lanewise.targets.gcn.lower.word_rules import WORD_RULES
 from lanewise.targets.gcn.registers import LANE_MASK, vgprs
-from lanewise.targets.gcn.select.emitter import SCC, class_for, machine_inst, varies, word_count
-from lanewise.targets.gcn.select.fields import ALL, SHUFFLES, fields_of, fields_of_operation, possible_bits
-from lanewise.targets.gcn.select.vocabulary import HIGH, LOW, needs_literal
-from lanewise.targets.gcn.select.word_rules import WORD_RULES
 from lanewise.targets.gcn.subtarget import Subtarget
+from lanewise.targets.gcn.vocabulary import HIGH, LOW, needs_literal
 
 HIGH_PRODUCTS: Final = (op.UMULH, op.SMULH)
 ZERO_IS_NEUTRAL: Final = frozenset((op.ADD, op.OR, op.XOR, op.SHL, op.LSHR))

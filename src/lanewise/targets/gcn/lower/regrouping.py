@@ -8,8 +8,8 @@ from lanewise.ir.flags import EQ, NE
 from lanewise.ir.types import S1, S32, Type
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import ones
-from lanewise.targets.gcn.select.emitter import word_count
-from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.emitter import word_count
+from lanewise.targets.gcn.lower.lowering import Lowering
 
 Piece = tuple[list[Value], int]  # words, and how many of their bits count
 

@@ -7,9 +7,9 @@ from lanewise.combine.generic_rules import GENERIC
 from lanewise.combine.neighbours import Memories, merge_neighbours
 from lanewise.ir.code import Function
 from lanewise.support.hints import Final
-from lanewise.targets.gcn.select.accesses import widest_access
-from lanewise.targets.gcn.select.addresses import GLOBAL_SPACES
-from lanewise.targets.gcn.select.combine_rules import AFTER, BEFORE
+from lanewise.targets.gcn.combine.combine_rules import AFTER, BEFORE
+from lanewise.targets.gcn.lower.accesses import widest_access
+from lanewise.targets.gcn.lower.addresses import GLOBAL_SPACES
 from lanewise.targets.gcn.subtarget import FLAT, Subtarget
 
 WIDE_LOADS: Final = (32, 64)  # scalar ones; the vector unit takes them in parts

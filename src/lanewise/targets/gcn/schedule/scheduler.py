@@ -13,13 +13,13 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.finish.allocation import available_vgprs, sgpr_limit
-from lanewise.targets.gcn.finish.dependences import EVERYTHING, ORDER, Unit, on_demand, place, units_of
-from lanewise.targets.gcn.finish.pressure import Pressure, size_in
 from lanewise.targets.gcn.isa.hazards import stored_data
 from lanewise.targets.gcn.isa.operands import SGPR, VGPR
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.machine import machine_of
 from lanewise.targets.gcn.registers import MOST_WAVES
+from lanewise.targets.gcn.schedule.dependences import EVERYTHING, ORDER, Unit, on_demand, place, units_of
+from lanewise.targets.gcn.schedule.pressure import Pressure, size_in
 
 FREE_VGPRS: Final = 24  # as many as these cost no occupancy
 FREE_SGPRS: Final = 64

@@ -7,10 +7,10 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S64
 from lanewise.support.hints import Final
+from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.rows import row
-from lanewise.targets.gcn.select.demanded import SHORT
-from lanewise.targets.gcn.select.emitter import varies
-from lanewise.targets.gcn.select.lowering import Lowering
+from lanewise.targets.gcn.lower.demanded import SHORT
+from lanewise.targets.gcn.lower.lowering import Lowering
 
 LARGEST_SCALE: Final = 6  # a greater power of two is no inline constant
 

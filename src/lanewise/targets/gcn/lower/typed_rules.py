@@ -10,8 +10,8 @@ from lanewise.ir import opcodes as op
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_value
-from lanewise.targets.gcn.select.canonical import is_quiet
-from lanewise.targets.gcn.select.vocabulary import (
+from lanewise.targets.gcn.combine.canonical import is_quiet
+from lanewise.targets.gcn.vocabulary import (
     are_bounds,
     are_signed_bounds,
     before_gfx8,

@@ -9,15 +9,15 @@ from lanewise.ir.types import S1
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.targets.gcn import opcodes as gcn
+from lanewise.targets.gcn.emitter import machine_inst, varies, word_count
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.operands import M0
 from lanewise.targets.gcn.isa.rows import row
+from lanewise.targets.gcn.lower.arithmetic import compare_integers, compare_row
+from lanewise.targets.gcn.lower.lowering import Lowering
+from lanewise.targets.gcn.lower.regrouping import bits_of, define_bits
 from lanewise.targets.gcn.registers import exec_mask, sgpr
-from lanewise.targets.gcn.select.arithmetic import compare_integers, compare_row
-from lanewise.targets.gcn.select.emitter import machine_inst, varies, word_count
-from lanewise.targets.gcn.select.lowering import Lowering
-from lanewise.targets.gcn.select.regrouping import bits_of, define_bits
-from lanewise.targets.gcn.select.vocabulary import needs_literal
+from lanewise.targets.gcn.vocabulary import needs_literal
 
 FIRST_INTEGER_PREDICATE: Final = 32  # LLVM's number for `eq`; the others follow in the order of INT_PREDICATES
 # Those that are one instruction with the same operands.

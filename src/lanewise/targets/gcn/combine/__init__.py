@@ -1,0 +1,1 @@
+"""GCN's own combines on typed code, before and after the legalizer."""
