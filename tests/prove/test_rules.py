@@ -162,7 +162,6 @@ class Case:
 
     def compile(self, instance):
         options = options_named(self.target)
-        options.optimize = self.seed % 2 == 0
         compilation, reference = Compilation(Source(""), options), parsed("", self.target)
         compilation.module.functions["f"], reference.functions["f"] = instance.function, self.instance().function
         if self.rule.name not in heard(compilation.run)[0] or compilation.errors:

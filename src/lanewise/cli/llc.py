@@ -6,6 +6,9 @@ import gc
 import os
 import sys
 
+# The native build finds a package that is imported by name in its own library. One that is first met as a module's
+# parent costs a search and a file of its own, which for all of these is a tenth of a small compile.
+from lanewise import analysis, combine, driver, ir, legalize, mc, regalloc, rewrite, support, syntax, targets  # noqa: F401
 from lanewise.cli.llc_options import HELP, parse_arguments
 from lanewise.cli.process import exit_status, report, write_output
 from lanewise.driver.compilation import Compilation
@@ -53,7 +56,6 @@ def _options(given: dict[str, str], source: Source) -> Options:
         triple = "-".join([given["march"], *triple.split("-")[1:]])
     options = Options(triple, given.get("mcpu", ""), given.get("mattr", ""), given.get("target-abi", ""))
     options.relocation_model = given.get("relocation-model", "")
-    options.optimize = given.get("O") != "0"
     options.check = bool(given.get("verify-machineinstrs"))
     least = given.get("riscv-v-vector-bits-min", "")
     if least.isdigit() and int(least) and triple.startswith("riscv"):

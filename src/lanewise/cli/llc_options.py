@@ -17,7 +17,7 @@ Stands in for llc, for AMD GCN and RISC-V. Reads standard input if no file is gi
   -mattr=+A,-B            features
   -target-abi=ABI         lp64d or ilp32d
   -relocation-model=M     static or pic
-  -O0 ... -O3             -O0 skips the passes that only optimize; the rest are alike
+  -O0 ... -O3             accepted; the code is the same at every level
   -filetype=TYPE          asm, obj or null
   -run-pass=PASS          run only this pass, such as legalizer, and write MIR
   -stop-after=PASS        stop after this pass, and write MIR

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.known_bits import is_non_negative, known_zeros, never_nan
-from lanewise.combine import division
+from lanewise.analysis.known_bits import active_bits, is_non_negative, known_zeros, never_nan
 from lanewise.ir.flags import ARCP, GREATER, LESS, NE, SIGNED
-from lanewise.ir.opcodes import WHOLE
+from lanewise.ir.opcodes import SDIV, WHOLE
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_bits, float_value
-from lanewise.support.integers import is_power_of_two
+from lanewise.support.integers import is_power_of_two, log2, trailing_zeros
 
 GENERIC = RuleSet()
 rule = GENERIC.add
@@ -41,30 +40,81 @@ for name, bit_operation in (("add", "xor"), ("sub", "xor"), ("mul", "and")):
     rule(f"{name}-of-bits", f"({name}:1 x y)", f"({bit_operation} x y)")
 
 
-# Products and quotients.
+# Products and quotients. Division by a constant is a multiplication, after Granlund and Montgomery.
+def reciprocal(divisor: int, dividend_bits: int, width: int) -> tuple[int, int]:
+    """The least `shift`, and a `factor`, with x * factor >> width + shift == x // divisor for x <= 2 ** dividend_bits.
+
+    (At the bound itself this holds for the negative dividend that a signed division needs.)
+    """
+    shift = 0
+    while True:
+        power = 1 << width + shift
+        factor = power // divisor + 1
+        if (factor * divisor - power) << dividend_bits <= power:
+            return factor, shift
+        shift += 1
+
+
+def unsigned_factor_fits(m: Match) -> bool:
+    """An even divisor can be made to fit by shifting the dividend first."""
+    divisor, width = m.number("c"), m.type.bits
+    for before in (0, trailing_zeros(divisor)) if divisor > 2 and not is_power_of_two(divisor) else ():
+        factor, after = reciprocal(divisor >> before, max(active_bits(m["x"]) - before, 0), width)
+        if not factor >> width:
+            return m.bind("before", before) and m.bind("factor", factor) and m.bind("after", after)
+    return False
+
+
+def unsigned_factor_overflows(m: Match) -> bool:
+    if m.number("c") < 3:
+        return False
+    factor, after = reciprocal(m.number("c"), m.type.bits, m.type.bits)
+    return factor >> m.type.bits == 1 and m.bind("factor", factor) and m.bind("after", after - 1)
+
+
+def signed_factor(m: Match, overflows: bool) -> bool:
+    divisor, width = m.signed("c"), m.type.bits
+    if divisor < 3:
+        return False
+    factor, after = reciprocal(divisor, width - 1, width)
+    return bool(factor >> width - 1) == overflows and m.bind("factor", factor) and m.bind("after", after)
+
+
+def exact_inverse(m: Match) -> bool:
+    divisor = m.signed("c") if m.root.op is SDIV else m.number("c")
+    if not divisor:
+        return False
+    before = trailing_zeros(divisor)
+    return m.bind("before", before) and m.bind("factor", pow(divisor >> before, -1, 1 << m.type.bits))
+
+
+def power_of_two(m: Match) -> bool:
+    return is_power_of_two(m.number("c")) and m.bind("log", log2(m.number("c")))
+
+
 def signed_power_of_two(m: Match) -> bool:
-    return m.signed("c") > 1 and division.power_of_two(m)
+    return m.signed("c") > 1 and power_of_two(m)
 
 
 def both_non_negative(m: Match) -> bool:
     return is_non_negative(m["x"]) and is_non_negative(m["y"])
 
 
-rule("mul-by-power-of-two", "(mul x #c)", "(shl x #log)", division.power_of_two)
+rule("mul-by-power-of-two", "(mul x #c)", "(shl x #log)", power_of_two)
 rule("mul-by-minus-one", "(mul x -1)", "(sub 0 x)")
-rule("udiv-by-power-of-two", "(udiv x #c)", "(lshr x #log)", division.power_of_two)
-rule("urem-by-power-of-two", "(urem x #c)", "(and x (add #c -1))", division.power_of_two)
+rule("udiv-by-power-of-two", "(udiv x #c)", "(lshr x #log)", power_of_two)
+rule("urem-by-power-of-two", "(urem x #c)", "(and x (add #c -1))", power_of_two)
 rule("udiv-by-shifted-one", "(udiv x (shl 1 y))", "(lshr x y)")
 rule("urem-by-shifted-one", "(urem x (shl 1 y))", "(and x (add (shl 1 y) -1))")
 rule("udiv-by-huge", "(udiv x #c)", "(zext (icmp.uge x #c))", lambda m: m.signed("c") < 0)
 for name, shift in (("udiv", "lshr"), ("sdiv", "ashr")):
-    rule(f"{name}-exact", f"({name}.exact x #c)", f"(mul ({shift} x #before) #factor)", division.exact_inverse)
-rule("udiv-by-constant", "(udiv x #c)", "(lshr (umulh (lshr x #before) #factor) #after)", division.unsigned_factor_fits)
+    rule(f"{name}-exact", f"({name}.exact x #c)", f"(mul ({shift} x #before) #factor)", exact_inverse)
+rule("udiv-by-constant", "(udiv x #c)", "(lshr (umulh (lshr x #before) #factor) #after)", unsigned_factor_fits)
 rule(
     "udiv-by-awkward-constant",
     "(udiv x #c)",
     "(let high (umulh x #factor) (lshr (add (lshr (sub x high) 1) high) #after))",
-    division.unsigned_factor_overflows,
+    unsigned_factor_overflows,
 )
 rule("sdiv-of-non-negatives", "(sdiv x y)", "(udiv x y)", both_non_negative)
 rule("srem-of-non-negatives", "(srem x y)", "(urem x y)", both_non_negative)
@@ -87,13 +137,13 @@ rule(
     "sdiv-by-constant",
     "(sdiv x #c)",
     "(let near (ashr (smulh x #factor) #after) (add near (lshr near last_bit)))",
-    lambda m: division.signed_factor(m, overflows=False),
+    lambda m: signed_factor(m, overflows=False),
 )
 rule(
     "sdiv-by-awkward-constant",
     "(sdiv x #c)",
     "(let near (ashr (add (smulh x #factor) x) #after) (add near (lshr near last_bit)))",
-    lambda m: division.signed_factor(m, overflows=True),
+    lambda m: signed_factor(m, overflows=True),
 )
 rule("urem-by-constant", "(urem x #c)", "(sub x (mul (udiv x #c) #c))", lambda m: m.number("c") != 0)
 rule("srem-by-constant", "(srem x #c)", "(sub x (mul (sdiv x (abs #c)) (abs #c)))", lambda m: m.number("c") != 0)

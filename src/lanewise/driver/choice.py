@@ -15,13 +15,15 @@ def make_target(options: Options) -> Target:
     """Only the chosen back end is imported."""
     architecture = options.triple.partition("-")[0]
     if architecture == "amdgcn":
-        from lanewise.targets.gcn import target as gcn
+        from lanewise.targets import gcn  # noqa: F401 (see cli/llc.py)
+        from lanewise.targets.gcn import target as gcn_target
 
-        return gcn.make_target(options)
+        return gcn_target.make_target(options)
     if architecture in ARCHITECTURES:
-        from lanewise.targets.riscv import target as riscv
+        from lanewise.targets import riscv  # noqa: F401
+        from lanewise.targets.riscv import target as riscv_target
 
-        return riscv.make_target(options)
+        return riscv_target.make_target(options)
     if not architecture:
         raise UsageError("no target is given, and the input has no target triple")
     hint = suggestion(architecture, ARCHITECTURES) or f"; there are {', '.join(ARCHITECTURES)}"

@@ -211,8 +211,10 @@ class Block:
 
     def successors(self) -> list[Block]:
         """Each block that a terminator names, once."""
-        found: dict[Block, None] = {}
         inst = self.first_terminator()
+        if inst is None or (inst.next is None and len(inst.blocks) < 2):
+            return [] if inst is None else inst.blocks.copy()
+        found: dict[Block, None] = {}
         while inst is not None:
             for block in inst.blocks:
                 found[block] = None

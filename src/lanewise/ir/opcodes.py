@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from lanewise.support.hints import Final
 
+MOST_TYPES: Final = 8  # in one shape
+
 LANEWISE: Final = 1 << 0  # each lane of the results depends on that lane of the operands alone
 COMMUTES: Final = 1 << 1  # in its first two operands
 FLOATING: Final = 1 << 2  # reads or writes floats
@@ -38,9 +40,28 @@ class Opcode:
         self.traits = traits
         self.meaning = meaning
         self.immediates: tuple[int, ...] = ()  # the constant operands that MIR writes as bare numbers
+        self._indices: list[list[int]] = []
 
     def __repr__(self) -> str:
         return self.name
+
+    def result_indices(self) -> list[int]:
+        """The type index of each result, with a repeated one listed once."""
+        return self._read_shape()[0]
+
+    def result_index(self, position: int) -> int:
+        indices = self._read_shape()[0]
+        return indices[min(position, len(indices) - 1)]
+
+    def operand_index(self, position: int) -> int:
+        indices = self._read_shape()[1]
+        return indices[min(position, len(indices) - 1)]
+
+    def _read_shape(self) -> list[list[int]]:
+        if not self._indices:
+            sides = (self.shape or "0:1").replace("*", "").split(":")
+            self._indices = [[int(digit) for digit in side] for side in sides]
+        return self._indices
 
 
 GENERIC: Final[dict[str, Opcode]] = {}

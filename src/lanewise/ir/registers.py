@@ -8,7 +8,7 @@ from lanewise.support.hints import Sequence
 class Bank:
     """A register file. Registers are numbered from 0, and `name` prefixes the number in dumps.
 
-    `copy_sizes` lists how many registers one COPY, SPILL or RELOAD may move, when aligned to that size.
+    `copy_sizes` lists, ascending, how many registers one COPY, SPILL or RELOAD may move, when aligned to that size.
     """
 
     def __init__(self, name: str, count: int, copy_sizes: tuple[int, ...] = (1,)) -> None:

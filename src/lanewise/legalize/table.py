@@ -201,7 +201,14 @@ class Lines:
 def among(*choices: Type | tuple[Type, ...]) -> Test:
     """The test that `Lines.legal_for` makes."""
     rows = [list(choice) if isinstance(choice, tuple) else [choice] for choice in choices]
-    return lambda query: any(query.types[: len(row)] == row for row in rows)
+    return lambda query: any(_begins_with(query.types, row) for row in rows)
+
+
+def _begins_with(types: list[Type], row: list[Type]) -> bool:
+    for index, type in enumerate(row):
+        if index == len(types) or types[index] is not type:
+            return False
+    return True
 
 
 Author = Callable[[Lines, Any], object]
@@ -235,9 +242,11 @@ class Table:
     def plan(self, inst: Inst) -> list[Step]:
         """The steps to try in turn. None at all means that the instruction is legal."""
         defs, args, info = inst.defs, inst.args, inst.info
-        key: tuple[object, ...]
+        key: tuple[object, ...]  # the common ones are spelt out, for speed
         if len(args) <= 2 and len(defs) == 1 and info is None:
             key = (inst.op, defs[0].type, args[0].type, args[-1].type) if args else (inst.op, defs[0].type)
+        elif len(args) == 3 and len(defs) == 1 and info is None:
+            key = (inst.op, defs[0].type, args[0].type, args[1].type, args[2].type)
         else:
             key = (inst.op, *[value.type for value in defs[:2] + args[:5]])
             if isinstance(info, Memory):
@@ -285,17 +294,20 @@ class Table:
 
 def type_indices(inst: Inst) -> tuple[list[int], list[int]]:
     """The type index of each result, and of each operand."""
-    results, _, operands = inst.op.shape.replace("*", "").partition(":")
-    return _spread(results, len(inst.defs)), _spread(operands, len(inst.args))
-
-
-def _spread(digits: str, count: int) -> list[int]:
-    return [int(digits[min(position, len(digits) - 1)]) for position in range(count)]
+    results = [inst.op.result_index(position) for position in range(len(inst.defs))]
+    return results, [inst.op.operand_index(position) for position in range(len(inst.args))]
 
 
 def indexed_types(inst: Inst) -> list[Type]:
-    if not inst.op.shape:
+    """The type for each index. A shape names its indices in ascending order."""
+    opcode = inst.op
+    if not opcode.shape:
         return [value.type for value in inst.defs + inst.args]
-    results, operands = type_indices(inst)
-    found = dict(zip(results + operands, [value.type for value in inst.defs + inst.args], strict=True))
-    return [found[index] for index in sorted(found)]
+    types: list[Type] = []
+    for position, value in enumerate(inst.defs):
+        if opcode.result_index(position) == len(types):
+            types.append(value.type)
+    for position, value in enumerate(inst.args):
+        if opcode.operand_index(position) == len(types):
+            types.append(value.type)
+    return types

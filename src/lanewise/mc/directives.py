@@ -18,10 +18,13 @@ _SECTION_KINDS: Final = {
 _SECTION_FLAGS: Final = {objects.ALLOC: "a", objects.WRITE: "w", objects.EXECUTE: "x", objects.THREAD_LOCAL: "T"}
 _ADDRESS_DIRECTIVES: Final = {2: ".short", 4: ".long", 8: ".quad"}
 _BYTES_IN_LINE: Final = 32
+_COMMENT_COLUMN: Final = 39
 
 
 def quote(name: str) -> str:
     """A name as one token. Whatever it holds, it cannot end the line or begin a directive."""
+    if name.isascii() and name.isidentifier():
+        return name
     if not name.strip(_PLAIN) and name[:1] not in "0123456789$" and name != ".":
         return name
     escaped = ["\\" + c if c in '"\\' else c if c.isprintable() else f"\\\\{ord(c):x}" for c in name]
@@ -51,7 +54,7 @@ def function_header(function: Function, align: int, comment: str) -> list[str]:
         *linkage_lines(function, f"\t{comment} -- Begin function {name}"),
         f"\t.p2align\t{log2(max(align, function.align))}",
         f"\t.type\t{name},@function",
-        f"{name + ':':<39} {comment} @{name}",
+        (name + ":").ljust(_COMMENT_COLUMN) + f" {comment} @{name}",
     ]
 
 

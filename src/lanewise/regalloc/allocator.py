@@ -20,7 +20,6 @@ from __future__ import annotations
 from lanewise.analysis.graph import Graph, control_flow
 from lanewise.ir.code import Function
 from lanewise.ir.registers import Bank
-from lanewise.regalloc.joins import demote_excess_phis
 from lanewise.regalloc.liveness import compute_liveness
 from lanewise.regalloc.pieces import Program
 from lanewise.regalloc.plan import Plan
@@ -36,6 +35,8 @@ def allocate(function: Function, bank: Bank, available: int, graph: Graph | None
     """
     graph = graph or control_flow(function)
     for block in graph.order[1:]:
+        from lanewise.regalloc.joins import demote_excess_phis
+
         demote_excess_phis(function, block, bank, available)
     if not check:
         return _allocate(function, bank, available, graph)

@@ -10,6 +10,7 @@ from lanewise.support.hints import Final
 
 # Overlapping tuples could chain into a group as wide as the bank. Past this, a copy is the lesser cost.
 WIDEST_CHAIN: Final = 8
+MOST_WISHES: Final = 8
 
 
 class Group:
@@ -24,6 +25,15 @@ class Group:
         self.class_offset = 0
         self.wishes: list[int] = []  # first registers at which a member would meet a fixed constraint
         self.weight = 0  # how often members are used, more so in loops
+
+    def likeliest_wishes(self) -> list[int]:
+        wishes = self.wishes
+        if len(wishes) <= 2:
+            return wishes
+        counts: dict[int, int] = {}
+        for wish in wishes:
+            counts[wish] = counts.get(wish, 0) + 1
+        return sorted(counts, key=counts.__getitem__, reverse=True)[:MOST_WISHES]
 
     def shift(self, distance: int) -> None:
         """Add empty rows in front."""
@@ -159,7 +169,7 @@ def _absorb(large: Group, number: int, small: Group, distance: int) -> None:
     large.members += small.members
     small.members = []
     wishes = [wish - distance for wish in small.wishes]
-    large.wishes = (wishes + large.wishes if small.start < large.start else large.wishes + wishes)[:8]
+    large.wishes = (wishes + large.wishes if small.start < large.start else large.wishes + wishes)[:MOST_WISHES]
     large.start = min(large.start, small.start)
     large.start_mask &= small.start_mask >> distance
     large.weight += small.weight

@@ -8,10 +8,8 @@ from lanewise.ir.memory import StackSlot
 from lanewise.ir.registers import Bank, RegisterClass
 from lanewise.regalloc.pieces import Definition, Piece, Region, class_in
 from lanewise.regalloc.plan import Plan
-from lanewise.regalloc.state import is_used_in_loop
+from lanewise.regalloc.state import Homes, is_used_in_loop
 from lanewise.support.integers import ones
-
-Homes = dict[Piece, int]
 
 
 def entry_homes(region: Region, arriving: list[Homes], plan: Plan) -> Homes:

@@ -25,7 +25,6 @@ class MoveWriter:
         self.function = function
         self.bank = bank
         self.available = available
-        self.sizes = sorted(bank.copy_sizes, reverse=True)
         self.written = 0  # a mask of registers
         self.reloads: list[tuple[Inst, Definition]] = []
         self.block = function.blocks[0]
@@ -57,7 +56,7 @@ class MoveWriter:
             _count(readers, move, 1)
         waiting = []
         for move in pending:
-            if any([readers.get(move.target + index, 0) for index in range(move.size)]):  # noqa: C419
+            if any(readers.get(move.target + index, 0) for index in range(move.size)):
                 waiting.append(move)
             else:
                 self._copy(move.target, move.source, move.size)
@@ -87,9 +86,9 @@ class MoveWriter:
         fused = []
         index = 0
         while index < len(singles):
-            first, run = singles[index], _run_length(singles, index, self.sizes[0])
+            first, run = singles[index], _run_length(singles, index, self.bank.copy_sizes[-1])
             aligned = first.target | max(first.source, 0)
-            size = next(size for size in self.sizes if size <= run and aligned % size == 0)
+            size = max([size for size in self.bank.copy_sizes if size <= run and aligned % size == 0])
             fused.append(Move(first.target, first.source, [move.pieces[0] for move in singles[index : index + size]]))
             index += size
         return fused

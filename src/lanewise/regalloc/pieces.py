@@ -32,6 +32,17 @@ class Piece:
         self.register = -1  # its home as the walk goes; -1 if in memory
         self.is_spilled = False
 
+    def uses_before(self, position: int) -> int:
+        """As `bisect_left`, whose import would cost more than most allocations."""
+        low, high = 0, len(self.uses)
+        while low < high:
+            middle = (low + high) >> 1
+            if self.uses[middle] < position:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
 
 class Definition:
     """A result of a real instruction or of a phi."""

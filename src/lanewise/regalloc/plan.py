@@ -15,7 +15,7 @@ class Plan:
     def __init__(self, program: Program, available: int) -> None:
         self.program = program
         self.available = available
-        self.timelines: dict[int, Timeline] = {}
+        self.timelines: list[Timeline | None] = []  # by register
         self.clobbers: dict[int, Timeline] = {}  # for each mask, when those registers are destroyed
         self.guesses: dict[int, int] = {}  # for a group without a plan, where the walk last put it
         groups = [group for group in Coalescer(program).groups if _has_real_member(group)]
@@ -26,7 +26,7 @@ class Plan:
             self._place_all(groups, stop_at_failure=False)
 
     def _place_all(self, groups: list[Group], stop_at_failure: bool) -> bool:
-        self.timelines = {}
+        self.timelines = [None] * self.program.bank.count
         self.clobbers = {}
         for region in self.program.regions:
             for step in region.steps:
@@ -57,7 +57,7 @@ class Plan:
             self.clobbers.setdefault(clobbered, []).append(Claim(position + 1, position + 2, nobody))
 
     def _timeline(self, register: int) -> Timeline:
-        found = self.timelines.get(register)
+        found = self.timelines[register]
         if found is None:
             found = self.timelines[register] = []
         return found
@@ -65,7 +65,7 @@ class Plan:
     def _grant_wish(self, group: Group) -> bool:
         if group.wishes:
             starts = self._possible_starts(group)
-            for wish in sorted(group.wishes, key=group.wishes.count, reverse=True)[:8]:
+            for wish in group.likeliest_wishes():
                 if self._try(group, wish, starts):
                     return True
         return False
@@ -94,7 +94,7 @@ class Plan:
         if first < 0 or not starts >> first & 1:
             return False
         for index, claims in enumerate(group.rows):
-            timeline = self.timelines.get(first + index)
+            timeline = self.timelines[first + index]
             if timeline is not None and not has_room(timeline, claims):
                 return False
         for index, claims in enumerate(group.rows):

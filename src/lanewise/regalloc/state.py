@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
-
 from lanewise.regalloc.moves import can_rematerialize
 from lanewise.regalloc.pieces import Operand, Piece, Region
 from lanewise.support.hints import Final
 
 FAR: Final = 1 << 24  # a use after the end of the loop, or on no later path
+
+Homes = dict[Piece, int]
 
 
 class RegisterFile:
@@ -37,7 +37,7 @@ class RegisterFile:
         piece = self.contents.get(register)
         return piece if piece is not None and piece.register == register else None
 
-    def homes(self) -> dict[Piece, int]:
+    def homes(self) -> Homes:
         return {piece: register for register, piece in self.contents.items() if piece.register == register}
 
     def clear(self) -> None:
@@ -59,11 +59,11 @@ class RegisterFile:
 def distance_to_use(piece: Piece, region: Region, position: int) -> int:
     """The piece whose next use is farthest is the best to evict. In a loop, the next use may be in the next round."""
     uses = piece.uses
-    index = bisect_left(uses, position)
+    index = piece.uses_before(position)
     following = uses[index] if index < len(uses) else FAR
     distance = following - position
     if following >= region.loop_end > region.loop_start:
-        first = bisect_left(uses, region.loop_start)
+        first = piece.uses_before(region.loop_start)
         if first < index and piece.definition.step.position < region.loop_start - 1:
             distance = region.loop_end - position + uses[first] - region.loop_start
         else:
@@ -74,5 +74,5 @@ def distance_to_use(piece: Piece, region: Region, position: int) -> int:
 
 
 def is_used_in_loop(piece: Piece, header: Region) -> bool:
-    index = bisect_left(piece.uses, header.loop_start)
+    index = piece.uses_before(header.loop_start)
     return index < len(piece.uses) and piece.uses[index] < header.loop_end

@@ -38,8 +38,12 @@ def add_claims(timeline: Timeline, claims: Timeline) -> None:
         first = last = _first_ending_after(timeline, claim.start)
         while last < len(timeline) and timeline[last].start < claim.end:
             last += 1
-        if first == last:
+        if first == len(timeline):
+            timeline.append(claim)
+        elif first == last:
             timeline.insert(first, claim)
         else:
             start, end = min(claim.start, timeline[first].start), max(claim.end, timeline[last - 1].end)
-            timeline[first:last] = [Claim(start, end, claim.piece)]
+            timeline[first] = Claim(start, end, claim.piece)
+            if last > first + 1:
+                del timeline[first + 1 : last]

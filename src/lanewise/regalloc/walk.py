@@ -5,12 +5,11 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, physical
 from lanewise.regalloc.groups import tie_candidates
-from lanewise.regalloc.joins import Homes, entry_homes
 from lanewise.regalloc.moves import MoveWriter
 from lanewise.regalloc.pieces import Definition, Piece, Program, Region, Step
 from lanewise.regalloc.plan import Plan
 from lanewise.regalloc.seating import Seating, may_overlap, start_in_place
-from lanewise.regalloc.state import RegisterFile
+from lanewise.regalloc.state import Homes, RegisterFile
 from lanewise.support.errors import Unsupported
 from lanewise.support.integers import ones
 
@@ -39,7 +38,8 @@ class Walk:
         for region, homes in self.entries.items():
             for index in range(len(region.predecessors)):
                 self._resolve_edge(region, index, homes)
-        self.writer.write_spills()
+        if self.writer.reloads:
+            self.writer.write_spills()
         for region in self.entries:
             for phi in region.phis:
                 phi.inst.erase()
@@ -47,6 +47,8 @@ class Walk:
 
     def _enter(self, region: Region, previous: Region | None) -> None:
         if len(region.predecessors) > 1 or region.phis:
+            from lanewise.regalloc.joins import entry_homes
+
             arriving = [self.exits[other] for other in region.predecessors if other in self.exits]
             homes = self.entries[region] = entry_homes(region, arriving, self.plan)
         elif not region.predecessors:
@@ -80,6 +82,7 @@ class Walk:
 
     def _step(self, step: Step) -> None:
         file = self.file
+        piece: Piece | None
         for piece in step.dying:
             piece.last_step = step
         if not self._is_as_planned(step):
@@ -90,8 +93,9 @@ class Walk:
             file.forget(step.clobbered)
         inst = step.inst
         for operand in step.operands:
-            if None in operand.pieces:  # read, though never written
-                self.used |= ones(operand.regclass.size) << operand.register
+            for piece in operand.pieces:
+                if piece is None:  # read, though never written
+                    self.used |= ones(operand.regclass.size) << operand.register
             inst.args[operand.index] = physical(operand.regclass, operand.register, inst.args[operand.index].type)
         strays = False
         for definition in step.definitions:

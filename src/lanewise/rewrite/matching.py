@@ -138,31 +138,27 @@ class Match:
 
     def _build_operation(self, term: Term, builder: Builder, expected: Type) -> Value:
         """Operands with a type of their own are built first, and the opcode's shape hands their types to the rest."""
-        results, _, indices = (term.opcode.shape or "0:1*").replace("*", "").partition(":")
-        types: dict[str, Type] = {}
-        built: dict[int, Value] = {}
-        for position, operand in enumerate(term.operands):
-            if not operand.is_untyped():
-                built[position] = self.build(operand, builder, expected)
-                types.setdefault(indices[min(position, len(indices) - 1)], built[position].type)
-        first = next(iter(built.values())).type if built else expected
+        opcode = term.opcode
+        types: list[Type | None] = [None] * op.MOST_TYPES
+        built = [None if operand.is_untyped else self.build(operand, builder, expected) for operand in term.operands]
+        first: Type | None = None
+        for position, value in enumerate(built):
+            if value is not None:
+                index = opcode.operand_index(position)
+                first, types[index] = first or value.type, types[index] or value.type
         if term.type:
-            types["0"] = self._named_type(term, first)
-        elif term.opcode in TESTS:
-            types["0"] = first.with_element(S1)
-        result = types.setdefault("0", expected)
-        args = []
-        for position, operand in enumerate(term.operands):
-            value = built.get(position)
-            if value is None:
-                type = types.get(indices[min(position, len(indices) - 1)])
-                value = self.build(
-                    operand, builder, type or (result.with_bits(result.bits) if result.is_pointer else result)
-                )
-            args.append(value)
+            types[0] = self._named_type(term, first or expected)
+        elif opcode in TESTS:
+            types[0] = (first or expected).with_element(S1)
+        result = types[0] = types[0] or expected
+        otherwise = result.with_bits(result.bits) if result.is_pointer else result
+        args = [
+            value or self.build(term.operands[position], builder, types[opcode.operand_index(position)] or otherwise)
+            for position, value in enumerate(built)
+        ]
         flags = term.flags | (self.root.flags & FAST_MATH if "*" in term.modifiers else 0)
-        result_types = [types.get(index) or result.with_element(S1) for index in results]
-        return builder.emit(term.opcode, result_types, args, self._imm(term), None, flags)[term.result]
+        result_types = [types[index] or result.with_element(S1) for index in opcode.result_indices()]
+        return builder.emit(opcode, result_types, args, self._imm(term), None, flags)[term.result]
 
     def _imm(self, term: Term) -> int:
         if term.imm is not None:

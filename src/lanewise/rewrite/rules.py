@@ -65,8 +65,6 @@ class Rule:
     def matches(self, match: Match) -> bool:
         """If so, the caller is expected to apply the rule, and listeners hear of it."""
         when = self.when
-        if not self.may_match(match.root):
-            return False
         for pattern in self.patterns():
             if match.attempt(pattern) and (when is None or when(match)):
                 if trace.listeners:
@@ -117,10 +115,7 @@ class RuleSet:
 
 def _head(text: str) -> str:
     """The bare name of the operation that the text begins with."""
-    end = 1
-    while end < len(text) and text[end] not in " :.@!)":
-        end += 1
-    return text[1:end]
+    return text[1:].partition(" ")[0].partition(":")[0].partition(".")[0].partition("@")[0].rstrip("!)")
 
 
 def rule_name(opcode: Opcode) -> str:

@@ -55,8 +55,10 @@ class Simplifier(Regrouper):
 
     def split(self, value: Value, part: Type) -> list[Value]:
         """Asking for each of many parts in turn must not make results for all of them each time."""
-        twin = self._seen_here((op.UNMERGE_VALUES, 0, None, 0, part, value))
-        return twin.defs if twin is not None and twin.args[0] is value else super().split(value, part)
+        twin = self.seen.get((op.UNMERGE_VALUES, 0, None, 0, part, value, value))
+        if twin is not None and self._is_in_reach(twin) and twin.args[0] is value:
+            return twin.defs
+        return super().split(value, part)
 
     def place(self, inst: Inst) -> list[Value]:
         """The results of a new instruction that cannot be simplified."""
@@ -71,16 +73,16 @@ class Simplifier(Regrouper):
             found = self._reduce(inst)
             if found is not None:
                 return found
-        key = (opcode, inst.imm, inst.info, inst.flags, inst.defs[0].type if inst.defs else None, *inst.args)
-        twin = self._seen_here(key)
-        if twin is not None and twin is not inst and _same(twin, inst):
-            return twin.defs
-        self.seen[key] = inst
+        key = _key(inst)
+        twin = self.seen.setdefault(key, inst)
+        if twin is not inst:
+            if self._is_in_reach(twin) and _same(twin, inst):
+                return twin.defs
+            self.seen[key] = inst
         return None
 
-    def _seen_here(self, key: tuple[object, ...]) -> Inst | None:
-        found = self.seen.get(key)
-        return found if found is not None and found.block is self.block and found is not self.before else None
+    def _is_in_reach(self, earlier: Inst) -> bool:
+        return earlier.block is self.block and earlier is not self.before
 
     def _reduce(self, inst: Inst) -> list[Value] | None:
         opcode, args = inst.op, inst.args
@@ -267,9 +269,18 @@ class Simplifier(Regrouper):
         return None if outcomes & ~predicate else self.splat(inst.defs[0].type, 1)
 
 
+def _key(inst: Inst) -> tuple[object, ...]:
+    args, type = inst.args, inst.defs[-1].type if inst.defs else None
+    if 0 < len(args) <= 2:  # spelt out, for speed
+        return (inst.op, inst.imm, inst.info, inst.flags, type, args[0], args[-1])
+    return (inst.op, inst.imm, inst.info, inst.flags, type, *args)
+
+
 def _same(one: Inst, other: Inst) -> bool:
     """An instruction may have been changed in place since it was last seen."""
-    return one.op is other.op and one.args == other.args and one.imm == other.imm and one.flags == other.flags
+    if one.op is not other.op or one.args != other.args or one.imm != other.imm or one.flags != other.flags:
+        return False
+    return not one.defs or one.defs[0].type is other.defs[0].type
 
 
 def _put_constant_right(inst: Inst) -> None:

@@ -58,15 +58,7 @@ class Term:
         self.single_use = False
         self.is_float = False
         self.integer: int | None = None
-
-    def is_untyped(self) -> bool:
-        """Whether its type comes from its place alone."""
-        if self.type or self.kind in (VARIABLE, LET):
-            return False
-        for operand in self.operands[1:] if self.opcode is op.SELECT else self.operands:
-            if not operand.is_untyped() and (self.opcode is op.SELECT or self.opcode.shape != "0:1"):
-                return False
-        return True
+        self.is_untyped = False  # its type comes from its place alone
 
     def literal(self, type: Type) -> int:
         bits = type.bits
@@ -102,7 +94,16 @@ def compile_term(expr: Expr, own_opcode: Callable[[str], Opcode | None]) -> Term
     term.type = type
     term.bits = int(type) if type.isdigit() else 0
     term.single_use = expr.head.endswith("!")
+    term.is_untyped = not type and _takes_type_from_place(term)
     return term
+
+
+def _takes_type_from_place(term: Term) -> bool:
+    if term.kind in (VARIABLE, LET):
+        return False
+    if term.kind == OPERATION and term.opcode.shape == "0:1":  # a conversion's operand says nothing of its result
+        return True
+    return all(operand.is_untyped for operand in term.operands[int(term.opcode is op.SELECT) :])
 
 
 def _word(word: str) -> Term:

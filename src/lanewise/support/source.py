@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from lanewise.support.errors import Error
+from lanewise.support.hints import Final
 from lanewise.support.limits import MAX_FILE_BYTES
 
-LONGEST_QUOTED_LINE = 400
+LONGEST_QUOTED_LINE: Final = 400
 
 
 class Source:
@@ -15,7 +16,8 @@ class Source:
         self.path = path
         if len(text) > MAX_FILE_BYTES:
             raise self.locate(Error(f"the input is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"))
-        self.text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+        text = text.removeprefix("\ufeff")
+        self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
     def locate(self, error: Error) -> Error:
         """Give the error this file's name and the text of its line."""
@@ -32,9 +34,12 @@ class Source:
 def read_source(path: str) -> Source:
     """Read a file, or standard input for `-`. Bytes that are not UTF-8 survive, as LLVM allows them in strings."""
     try:
-        with open(0 if path == "-" else path, encoding="utf-8", errors="surrogateescape") as file:
-            return Source(file.read(MAX_FILE_BYTES + 1), "<stdin>" if path == "-" else path)
+        with open(0 if path == "-" else path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES + 1)
     except OSError as cause:
         error = Error(f"cannot read the file: {cause.strerror}")
         error.path = path
         raise error from None
+    # Too many bytes must stay too many characters.
+    text = data.decode("utf-8" if len(data) <= MAX_FILE_BYTES else "latin-1", "surrogateescape")
+    return Source(text, "<stdin>" if path == "-" else path)

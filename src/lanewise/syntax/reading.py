@@ -38,10 +38,12 @@ def parse(source: Source, dialect: Dialect) -> Module:
     module = Module(source, dialect)
     try:
         if is_mir(source):
+            from lanewise.syntax import mir  # noqa: F401 (see cli/llc.py)
             from lanewise.syntax.mir.documents import read_documents
 
             read_documents(module)
         else:
+            from lanewise.syntax import llvm  # noqa: F401
             from lanewise.syntax.llvm.module import ModuleParser
 
             ModuleParser(source.text, module).parse()

@@ -17,7 +17,6 @@ class Options:
         self.features = features  # as in -mattr: "+v,-c"
         self.abi = abi
         self.relocation_model = ""  # "static" or "pic"
-        self.optimize = True
         self.check = False  # verify the IR after each pass, and replay each register allocation
 
 

@@ -9,7 +9,6 @@ from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.module import Dialect
 from lanewise.support.errors import Error
 from lanewise.support.hints import Final
-from lanewise.syntax.blocks import keep_reachable
 from lanewise.syntax.llvm.emitting import Operand
 from lanewise.syntax.llvm.instructions import INSTRUCTIONS, InstructionParser
 from lanewise.syntax.llvm.layout import INTEGER, SourceType
@@ -236,6 +235,8 @@ class BodyParser(InstructionParser):
         return phi.result
 
     def _link(self, function: Function) -> None:
+        from lanewise.syntax.blocks import keep_reachable
+
         for block, position in self.awaited.items():
             raise self.error(f"the label '{block.name}' is not defined", position)
         graph = control_flow(function)

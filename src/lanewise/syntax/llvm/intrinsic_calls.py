@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lanewise.analysis.type_checks import type_fault
 from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Value
@@ -144,6 +143,8 @@ def plain(call: Call) -> list[Value]:
 
 def of_target(call: Call) -> list[Value]:
     """Its opcode's shape is all that is known of its types."""
+    from lanewise.analysis.type_checks import type_fault
+
     made = plain(call)
     last = call.builder.block.last
     fault = type_fault(last) if last is not None and last.op is call.opcode else ""

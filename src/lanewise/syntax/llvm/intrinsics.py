@@ -121,7 +121,7 @@ _ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
     ("lifetime.start lifetime.end invariant.start invariant.end noalias.scope.decl", "", calls.hint),
     ("dbg.value dbg.declare dbg.label dbg.assign dbg.addr", "", calls.hint),
 ]
-_rows_by_name: Final[dict[str, tuple[int, str]]] = {}
+_rows_by_name: Final[dict[str, int]] = {}
 
 
 def find_intrinsic(name: str, dialect: Dialect) -> Intrinsic | None:
@@ -152,8 +152,7 @@ def _names_type(suffix: str) -> bool:
 
 def _generic(name: str) -> Intrinsic | None:
     if not _rows_by_name:
-        words = [(index, word.partition("=")) for index, row in enumerate(_ROWS) for word in row[0].split()]
-        _rows_by_name.update({word[0]: (index, word[2] or word[0].upper()) for index, word in words})
+        _rows_by_name.update({word.partition("=")[0]: at for at, row in enumerate(_ROWS) for word in row[0].split()})
     if "interleave" in name:
         name = name.rstrip("2345678")
     is_limited = name.startswith("vp.") and name not in _rows_by_name
@@ -161,8 +160,8 @@ def _generic(name: str) -> Intrinsic | None:
         name = "int.trunc" if name == "vp.trunc" else name[3:]
     if name not in _rows_by_name:
         return None
-    index, opcode = _rows_by_name[name]
-    _, types, handler = _ROWS[index]
+    names, types, handler = _ROWS[_rows_by_name[name]]
+    opcode = f" {names}".partition(f" {name}=")[2].partition(" ")[0] or name.upper()
     if is_limited and (types.find(":") != 1 or types[0] not in "IFVim" or "*" in types or "l" in types[:-1]):
         return None
     made = Intrinsic(types + "ml" if is_limited else types, handler, op.GENERIC.get("G_" + opcode, op.COPY))

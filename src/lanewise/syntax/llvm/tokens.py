@@ -102,8 +102,8 @@ def _within_lines(text: str) -> str:
 def _code_of(line: str) -> str:
     """What matters of a line that has no leading space. Intrinsics are typed at each call, and debug info is unused."""
     first = line[0]
-    if first == "d" and line.startswith("declare") and "@llvm." in line and line.count("(") == line.count(")"):
-        return ""
+    if first == "d" and line.startswith("declare") and line.startswith("@llvm.", line.find("@")):
+        return "" if line.count("(") == line.count(")") else line
     if first == "#" and line.startswith("#dbg_") and line.endswith(")"):
         return ""
     if first == "!" and line.endswith(")") and " !DI" in line and "=" in line:

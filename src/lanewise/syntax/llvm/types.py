@@ -20,7 +20,6 @@ from lanewise.syntax.llvm.layout import (
 from lanewise.syntax.llvm.tokens import Tokens, string_text
 
 _FOREIGN_SIZES: Final = {"x86_fp80": 16, "ppc_fp128": 16, "x86_mmx": 8, "x86_amx": 0, "label": 0, "token": 0}
-_SUFFIXES: Final = {"*", "addrspace", "("}
 _CONVENTIONS: Final = {"0": "ccc", "8": "fastcc", "9": "coldcc", "76": "spir_kernel", "91": "amdgpu_kernel"}
 _TYPED_ATTRIBUTES: Final = {"byval", "byref", "sret", "inalloca", "preallocated", "elementtype"}
 _NUMBERED_ATTRIBUTES: Final = {"align", "dereferenceable", "dereferenceable_or_null", "alignstack"}
@@ -79,12 +78,15 @@ class TypeParser(Tokens):
             self.at += 1
         else:
             found = self._vector() if token == "<" and tokens[self.at + 1] != "{" else self._rare_type(token)
-        return self._pointers_to(found) if tokens[self.at] in _SUFFIXES else found
+        return self._pointers_to(found) if self._has_suffix() else found
+
+    def _has_suffix(self) -> bool:
+        return self.peek() in ("*", "addrspace", "(")
 
     def _pointers_to(self, found: SourceType) -> SourceType:
         if self.tokens[self.at - 1] == "ptr" and self.peek() == "addrspace":
             found = self.pointer(self.address_space())
-        while self.peek() in _SUFFIXES:
+        while self._has_suffix():
             start = self.at
             if self.peek() == "(":
                 self.skip()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.analysis.known_bits import active_bits, known_zeros
-from lanewise.combine.division import power_of_two
+from lanewise.combine.generic_rules import power_of_two
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import RuleSet
 

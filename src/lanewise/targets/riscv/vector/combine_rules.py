@@ -8,7 +8,7 @@ cancels against the extension that made it.
 from __future__ import annotations
 
 from lanewise.analysis.known_bits import active_bits, sign_bits
-from lanewise.combine.division import power_of_two
+from lanewise.combine.generic_rules import power_of_two
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
 from lanewise.ir.flags import CONTRACT
