@@ -2,37 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
+from functools import cache
 from random import Random
 
-from lanewise.fuzz.programs import FLOAT_BITS, SLOTS, Kind, Node, Program
+from lanewise.fuzz.programs import RESULT_SLOTS, SLOTS, STORED, Kind, Machine, Node, Program
+from lanewise.fuzz.recipes import RECIPES, Recipe, spelt_out, traits
 from lanewise.support.integers import is_power_of_two
 
-STORED = ["i8", "i16", "i32", "i32", "i64", "half", "float", "float", "double"]
-ELEMENTS = [*STORED, *STORED, "i1", "i7", "i24", "i48"]
-INTEGER_OPERATORS = ["add", "sub", "mul", "and", "or", "xor"]
-INTEGER_CALLS = ["smin", "smax", "umin", "umax", "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat"]
-FLOAT_CALLS = ["minimum", "maximum", "minimumnum", "maximumnum"]
-FLOAT_FUNCTIONS = ["fabs", "sqrt", "floor", "ceil", "trunc", "round", "roundeven"]
-REDUCTIONS = ["add", "mul", "and", "or", "xor", "smin", "smax", "umin", "umax"]
+ELEMENTS = [*STORED, *STORED, *STORED, "i1", "i1", "i7", "i24", "i48", "i128", "bfloat"]
+NOT_SCALABLE = ("i128", "bfloat")
+FLOATS = ["0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "-4.0", "3.25", "0x7FF0000000000000"]
 PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "ult", "ule", "ugt"]
 FLOAT_PREDICATES = ["oeq", "olt", "ole", "ogt", "one", "ord", "uno", "ueq", "ult", "uge", "une"]
 BOOLEAN, WORD = Kind("i1"), Kind("i32")
 
-BRANCH = """
-    br i1 {0}, label $.then, label $.else
-    $.then:
-    @0
-    br label $.left
-    $.left:
-    br label $.end
-    $.else:
-    @1
-    br label $.right
-    $.right:
-    br label $.end
-    $.end:
-    $ = phi TYPE [ {1}, $.left ], [ {2}, $.right ]"""
+BRANCH = "br #0, label $.0, label $.1"
+SWITCH = """$.key = and #0, 7
+    switch i32 $.key, label $.0 [ i32 1, label $.1 i32 2, label $.2 i32 5, label $.1 ]"""
 # At most four turns, and a second exit in the middle.
 LOOP = """
     $.most = and i32 {0}, 3
@@ -58,30 +46,41 @@ LOOP = """
 
 
 def generate(seed: int, is_kernel: bool) -> Program:
-    generator = Generator(Random(seed), is_kernel)
+    generator = Generator(Random(seed), Machine(is_kernel))
     for _ in range(generator.random.randint(1, 3)):
         generator.store(generator.random.randint(2, 4))
-    return Program(generator.region, is_kernel)
+    return Program(generator.region, generator.machine)
+
+
+@cache
+def _recipes_for(kind: Kind, machine: Machine) -> list[Recipe]:
+    holds = traits(kind, machine)
+    return [recipe for recipe in RECIPES if holds.issuperset(recipe.suits.split()) for _ in range(recipe.weight)]
 
 
 class Generator:
-    def __init__(self, random: Random, is_kernel: bool) -> None:
+    def __init__(self, random: Random, machine: Machine) -> None:
         self.random = random
-        self.is_kernel = is_kernel
-        self.pointer = "ptr addrspace(1)" if is_kernel else "ptr"
-        self.slot_bytes = Program([], is_kernel).slot_bytes
+        self.machine = machine
         self.region: list[Node] = []
         self.scope: list[Node] = []
         self.count = self.stores = 0
-        self.shared_share = random.choice([0, 0.3, 0.9]) * is_kernel  # of loads that all work-items make alike
-
-    def pick(self, words: list[str]) -> str:
-        return self.random.choice(words)
+        self.shared_share = random.choice([0, 0.3, 0.9]) * machine.has_kernels  # of loads that work-items make alike
 
     def shape(self, element: str) -> Kind:
-        if not self.is_kernel and self.random.random() < 0.35:
+        if not self.machine.has_kernels and element not in NOT_SCALABLE and self.random.random() < 0.35:
             return Kind(element, self.random.choice([1, 2, 2, 4, 4, 8, 16]), True)
-        return Kind(element, self.random.choice([0, 0, 0, 1, 2, 2, 3, 4, 4, 5, 8, 16 if self.is_kernel else 32]))
+        most = 4 if element in NOT_SCALABLE else 16 if self.machine.has_kernels else 32
+        return Kind(element, self.random.choice([0, 0, 0, 1, 2, 2, 3, 4, 4, 5, min(8, most), most]))
+
+    def vector(self, element: str) -> Kind:
+        kind = self.shape(element)
+        return kind if kind.lanes else Kind(element, 4)
+
+    def like(self, kind: Kind) -> Kind:
+        """As many lanes, of any type."""
+        is_large = kind.is_scalable or kind.lanes > 5
+        return kind.of(self.random.choice([name for name in ELEMENTS if not (is_large and name in NOT_SCALABLE)]))
 
     def name(self) -> str:
         self.count += 1
@@ -90,14 +89,11 @@ class Generator:
     def add(self, kind: Kind | None, text: str, *operands: Node, name: str = "") -> Node:
         """Text without an assignment is the right side of one."""
         text = text if "$ =" in text or kind is None else "$ = " + text
+        text = re.sub(r"#(\d+)", lambda found: f"{operands[int(found[1])].kind} {{{found[1]}}}", text)
         node = Node(name or self.name(), kind, text.replace("TYPE", str(kind)), list(operands))
         self.region.append(node)
         self.scope.append(node)
         return node
-
-    def call(self, kind: Kind, name: str, *operands: Node) -> Node:
-        arguments = ", ".join(f"{operand.kind} {{{at}}}" for at, operand in enumerate(operands))
-        return self.add(kind, f"call TYPE @llvm.{name}({arguments})", *operands)
 
     def value(self, kind: Kind, depth: int) -> Node:
         known = [node for node in self.scope if node.kind == kind]
@@ -105,16 +101,21 @@ class Generator:
             return self.random.choice(known[-4:])
         if depth <= 0:
             return self.constant(kind) if self.random.random() < 0.25 else self.load(kind)
-        own = self.comparison if kind.bits == 1 else self.float_operation if kind.is_float else self.integer_operation
-        makers: list[Callable[[Kind, int], Node]] = [self.conversion, self.selection, self.from_lanes]
-        makers += [*makers, *[own] * 9, self.branch, self.loop, self.predicated]
-        makers.append(self.random.choice([self.from_array, self.from_callee]))
-        return self.random.choice(makers)(kind, depth - 1)
+        makers: dict[Callable[[Kind, int], Node], int] = {
+            self.from_recipe: 10 if kind.bits == 1 else 26,
+            self.comparison: 16 * (kind.bits == 1),
+            self.conversion: 4,
+            self.shuffle: 2 * (bool(kind.lanes) and not kind.is_scalable),
+            self.branch: 2,
+            self.loop: 2,
+            self.from_callee: 1,
+        }
+        return self.random.choices(list(makers), list(makers.values()))[0](kind, depth - 1)
 
     def constant(self, kind: Kind) -> Node:
         def number() -> object:
             if kind.is_float:
-                return self.pick(["0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "-4.0", "3.25", "0x7FF0000000000000"])
+                return self.random.choice(FLOATS)
             corners = [0, 1, 2, 7, -1, -16, 255, 1 << kind.bits - 1, 1 << self.random.randrange(kind.bits)]
             return self.random.choice([*corners, self.random.getrandbits(kind.bits)]) % (1 << kind.bits)
 
@@ -124,172 +125,99 @@ class Generator:
 
     def address(self, base: str, slot: int, kind: Kind) -> tuple[str, str]:
         """The line that computes it, and the end of the line that uses it."""
-        align = self.random.choice([16, 16, kind.bits // 8, 1 if self.is_kernel else 16])
-        return f"$.at = getelementptr i8, {self.pointer} {base}, i32 {slot * self.slot_bytes}", (
-            f"{self.pointer} $.at, align {align}"
-        )
+        pointer, offset = self.machine.pointer, slot * self.machine.slot_bytes
+        align = self.random.choice([16, 16, kind.bits // 8, 1 if self.machine.has_kernels else 16])
+        return f"$.at = getelementptr i8, {pointer} {base}, i32 {offset}", f"{pointer} $.at, align {align}"
 
     def load(self, kind: Kind) -> Node:
         if kind.element not in STORED:
-            wide = kind.of("i8" if kind.bits < 8 else "i64")
-            return self.add(kind, f"trunc {wide} {{0}} to TYPE", self.load(wide))
+            return self.converted(
+                self.load(kind.of("float" if kind.is_float else "i8" if kind.bits < 8 else "i64")), kind
+            )
         base = "%shared" if self.random.random() < self.shared_share else "%in"
         line, place = self.address(base, self.random.randrange(SLOTS), kind)
         return self.add(kind, f"{line}\n$ = load TYPE, {place}")
 
     def store(self, depth: int) -> None:
-        if self.stores < SLOTS:
-            slot, kind = self.stores, self.shape(self.pick(STORED))
+        if self.stores < RESULT_SLOTS:
+            slot, kind = self.stores, self.shape(self.random.choice(STORED))
             self.stores += 1
             line, place = self.address("%out", slot, kind)
-            self.add(None, f"{line}\nstore {kind} {{0}}, {place}", self.value(kind, depth)).slot = slot
+            self.add(None, f"{line}\nstore #0, {place}", self.value(kind, depth)).slot = slot
 
-    def integer_operation(self, kind: Kind, depth: int) -> Node:
-        x, choice = self.value(kind, depth), self.random.random()
-        if choice < 0.12:
-            name = self.pick(["abs", "ctlz", "cttz", "ctpop", "bitreverse", *["bswap"] * (kind.bits % 16 == 0)])
-            return self.call(kind, name, x, *[Node("false", BOOLEAN)] * (name in ("abs", "ctlz", "cttz")))
-        y = self.value(kind, depth - self.random.randrange(3))
-        if choice < 0.55:
-            return self.add(kind, f"{self.pick(INTEGER_OPERATORS)} TYPE {{0}}, {{1}}", x, y)
-        if choice < 0.72:
-            mask, name = kind.splat((1 << kind.bits.bit_length() - 1) - 1), self.pick(["shl", "lshr", "ashr"])
-            return self.add(kind, f"$.by = and TYPE {{1}}, {mask}\n$ = {name} TYPE {{0}}, $.by", x, y)
-        if choice < 0.8:  # the divisor is never 0 or -1
-            text = f"""$.up = add TYPE {{1}}, {kind.splat(1)}
-                $.bad = icmp ult TYPE $.up, {kind.splat(2)}
-                $.by = select {kind.of("i1")} $.bad, TYPE {kind.splat(3)}, TYPE {{1}}
-                $ = {self.pick(["udiv", "sdiv", "urem", "srem"])} TYPE {{0}}, $.by"""
-            return self.add(kind, text, x, y)
-        if choice < 0.85:
-            return self.call(kind, self.pick(["fshl", "fshr"]), x, self.random.choice([x, y]), self.value(kind, 0))
-        return self.call(kind, self.pick(INTEGER_CALLS), x, y)
+    def from_recipe(self, kind: Kind, depth: int) -> Node:
+        recipe = self.random.choice(_recipes_for(kind, self.machine))
+        vector = kind if kind.lanes or "V" not in recipe.operands else self.vector(kind.element)
+        operands = [
+            self.operand(letter.lower(), kind, vector, depth if letter.isupper() else depth - self.random.randint(1, 3))
+            for letter in recipe.operands
+        ]
+        return self.add(kind, spelt_out(recipe.text, kind, self.machine, self.random), *operands)
 
-    def float_operation(self, kind: Kind, depth: int) -> Node:
-        x, choice = self.value(kind, depth), self.random.random()
-        if choice < 0.1:
-            return self.add(kind, "fneg TYPE {0}", x)
-        if choice < 0.3:
-            return self.call(kind, self.pick(FLOAT_FUNCTIONS), x)
-        y = self.value(kind, depth - self.random.randrange(3))
-        if choice < 0.75:
-            return self.add(kind, f"{self.pick(['fadd', 'fsub', 'fmul', 'fdiv'])} TYPE {{0}}, {{1}}", x, y)
-        if choice < 0.83:
-            return self.call(kind, "fma", x, y, self.value(kind, 0))
-        if choice < 0.88:
-            return self.call(kind, "copysign", x, self.without_nan(y))
-        return self.call(kind, self.pick(FLOAT_CALLS), x, y)
+    def operand(self, letter: str, kind: Kind, vector: Kind, depth: int) -> Node:
+        if letter in "xl":
+            return self.below(vector.lanes + (letter == "l"))
+        if letter == "n":
+            return self.without_nan(self.value(kind, depth))
+        others = {"m": vector.of("i1"), "e": Kind(kind.element), "i": kind.of("i32"), "w": WORD, "b": BOOLEAN}
+        return self.value({"t": kind, "v": vector, **others}[letter], depth)
+
+    def below(self, limit: int) -> Node:
+        if self.random.random() < 0.4:
+            return Node(str(self.random.randrange(limit)), WORD)
+        return self.add(WORD, f"urem #0, {limit}", self.value(WORD, 0))
 
     def without_nan(self, node: Node) -> Node:
         """A NaN's bits are arbitrary, so they must not be looked at."""
         assert node.kind is not None
-        text = (
-            f"$.is = fcmp ord TYPE {{0}}, {{0}}\n$ = select {node.kind.of('i1')} $.is, TYPE {{0}}, TYPE zeroinitializer"
-        )
+        if not node.kind.is_float:
+            return node
+        text = f"$.is = fcmp ord #0, {{0}}\n$ = select {node.kind.of('i1')} $.is, #0, TYPE zeroinitializer"
         return self.add(node.kind, text, node)
 
     def comparison(self, kind: Kind, depth: int) -> Node:
-        if self.random.random() < 0.3:
-            name = self.pick(["and", "or", "xor"])
-            return self.add(kind, f"{name} TYPE {{0}}, {{1}}", self.value(kind, depth), self.value(kind, depth))
-        other = kind.of(self.pick(ELEMENTS))
-        test = f"fcmp {self.pick(FLOAT_PREDICATES)}" if other.is_float else f"icmp {self.pick(PREDICATES)}"
-        return self.add(kind, f"{test} {other} {{0}}, {{1}}", self.value(other, depth), self.value(other, 0))
+        other = self.like(kind)
+        name, predicates = ("fcmp", FLOAT_PREDICATES) if other.is_float else ("icmp", PREDICATES)
+        text = f"{name} {self.random.choice(predicates)} #0, {{1}}"
+        return self.add(kind, text, self.value(other, depth), self.value(other, 0))
 
     def conversion(self, kind: Kind, depth: int) -> Node:
-        other = kind.of(self.pick([element for element in ELEMENTS if element != kind.element]))
-        total = max(kind.lanes, 1) * kind.bits
-        lanes = total // other.bits
-        fits = not total % other.bits and lanes <= 16 and (is_power_of_two(lanes) or not kind.is_scalable)
+        other = self.like(kind)
+        lanes, rest = divmod(max(kind.lanes, 1) * kind.bits, other.bits)
+        fits = not rest and lanes <= 16 and (is_power_of_two(lanes) or not kind.is_scalable)
         if self.random.random() < 0.3 and fits and other.element in STORED:
             other = Kind(other.element, lanes if lanes > 1 or kind.is_scalable else 0, kind.is_scalable)
-            source = self.value(other, depth)
-            return self.add(
-                kind, f"bitcast {other} {{0}} to TYPE", self.without_nan(source) if other.is_float else source
-            )
-        source, grows = self.value(other, depth), kind.bits > other.bits
+            return self.add(kind, "bitcast #0 to TYPE", self.without_nan(self.value(other, depth)))
+        return self.converted(self.value(other, depth), kind)
+
+    def converted(self, source: Node, kind: Kind) -> Node:
+        other, choice = source.kind, self.random.choice
+        assert other is not None
         if other.is_float and not kind.is_float:
-            return self.call(kind, self.pick(["fptosi.sat", "fptoui.sat"]), source)
-        if kind.is_float:
-            name = ("fpext" if grows else "fptrunc") if other.is_float else self.pick(["sitofp", "uitofp"])
-        else:
-            name = self.pick(["zext", "sext"]) if grows else "trunc"
-        return self.add(kind, f"{name} {other} {{0}} to TYPE", source)
+            return self.add(kind, f"call TYPE @llvm.{choice(['fptosi', 'fptoui'])}.sat(#0)", source)
+        if kind.is_float and not other.is_float:
+            return self.add(kind, f"{choice(['sitofp', 'uitofp'])} #0 to TYPE", source)
+        if kind.bits == other.bits:
+            return source if kind == other else self.converted(self.converted(source, kind.of("float")), kind)
+        wider, narrower = ("fpext", "fptrunc") if kind.is_float else (choice(["zext", "sext"]), "trunc")
+        return self.add(kind, f"{wider if kind.bits > other.bits else narrower} #0 to TYPE", source)
 
-    def selection(self, kind: Kind, depth: int) -> Node:
-        condition = self.value(self.random.choice([BOOLEAN, kind.of("i1")]), depth)
-        arms = [self.value(kind, depth), self.value(kind, depth - 1)]
-        return self.add(kind, f"select {condition.kind} {{0}}, TYPE {{1}}, TYPE {{2}}", condition, *arms)
-
-    def index(self, kind: Kind) -> Node:
-        if self.random.random() < 0.6:
-            return Node(str(self.random.randrange(kind.lanes)), WORD)
-        return self.add(WORD, f"urem i32 {{0}}, {kind.lanes}", self.value(WORD, 0))
-
-    def from_lanes(self, kind: Kind, depth: int) -> Node:
-        choice, scalar = self.random.random(), Kind(kind.element)
-        other = self.shape(kind.element)
-        other = other if other.lanes else Kind(kind.element, 4)
-        if not kind.lanes and choice < 0.4 and not kind.is_float:
-            return self.call(kind, f"vector.reduce.{self.pick(REDUCTIONS)}", self.value(other, depth))
-        if not kind.lanes:
-            return self.add(
-                kind, f"extractelement {other} {{0}}, i32 {{1}}", self.value(other, depth), self.index(other)
-            )
-        if choice < 0.3:
-            operands = [self.value(kind, depth), self.value(scalar, depth), self.index(kind)]
-            return self.add(kind, f"insertelement TYPE {{0}}, {scalar} {{1}}, i32 {{2}}", *operands)
-        if choice < 0.5:
-            text = f"""$.one = insertelement TYPE poison, {scalar} {{0}}, i32 0
-                $ = shufflevector TYPE $.one, TYPE poison, {kind.of("i32")} zeroinitializer"""
-            return self.add(kind, text, self.value(scalar, depth))
-        if kind.is_scalable or other.is_scalable:
-            return self.call(kind, "vector.reverse", self.value(kind, depth))
+    def shuffle(self, kind: Kind, depth: int) -> Node:
+        other = Kind(kind.element, self.random.choice([kind.lanes, self.vector(kind.element).lanes]))
         start, step = self.random.randrange(2 * other.lanes), self.random.choice([0, 1, 1, 2, -1, None])
         picks = [self.random.getrandbits(8) if step is None else start + at * step for at in range(kind.lanes)]
         mask = ", ".join(f"i32 {pick % (2 * other.lanes)}" for pick in picks)
-        text = f"shufflevector {other} {{0}}, {other} {{1}}, {kind.of('i32')} <{mask}>"
+        text = f"shufflevector #0, #1, {kind.of('i32')} <{mask}>"
         return self.add(kind, text, self.value(other, depth), self.value(other, 0))
-
-    def predicated(self, kind: Kind, depth: int) -> Node:
-        """An operation under a mask and a length, with every other lane defined by a merge."""
-        if not kind.lanes or kind.element not in STORED:
-            return self.value(kind, depth)
-        mask = self.value(kind.of("i1"), depth)
-        length = self.add(WORD, f"urem i32 {{0}}, {kind.lanes + 1}", self.value(WORD, 0))
-        if self.random.random() < 0.3:
-            text = f"call TYPE @llvm.vp.load({self.pointer} align 16 %in, {mask.kind} {{0}}, i32 {{1}})"
-            operands = [mask, length]
-        else:
-            name = self.pick(["fadd", "fmul"] if kind.element in FLOAT_BITS else INTEGER_OPERATORS)
-            text = f"call TYPE @llvm.vp.{name}(TYPE {{2}}, TYPE {{3}}, {mask.kind} {{0}}, i32 {{1}})"
-            operands = [mask, length, self.value(kind, depth), self.value(kind, 0)]
-        merge = f"call TYPE @llvm.vp.merge({mask.kind} {{0}}, TYPE $.some, TYPE {{{len(operands)}}}, i32 {{1}})"
-        return self.add(kind, f"$.some = {text}\n$ = {merge}", *operands, self.value(kind, 0))
-
-    def from_array(self, kind: Kind, depth: int) -> Node:
-        """Fill an array on the stack, and read one item back."""
-        if kind.element not in STORED:
-            return self.value(kind, depth)
-        space = " addrspace(5)" * self.is_kernel
-        text = f"""$.second = getelementptr TYPE, ptr{space} $.local, i32 1
-            store TYPE {{0}}, ptr{space} $.local
-            store TYPE {{1}}, ptr{space} $.second
-            $.which = and i32 {{2}}, 1
-            $.at = getelementptr TYPE, ptr{space} $.local, i32 $.which
-            $ = load TYPE, ptr{space} $.at"""
-        node = self.add(kind, text, self.value(kind, depth), self.value(kind, 0), self.value(WORD, 0))
-        node.local = f"{kind}, i32 2" + f",{space}" * self.is_kernel
-        return node
 
     def from_callee(self, kind: Kind, depth: int) -> Node:
         """Pass the value among others to a function that returns it."""
-        operands = [self.value(self.shape(self.pick(ELEMENTS)), 0) for _ in range(self.random.choice([0, 1, 2, 6]))]
+        others = [self.shape(self.random.choice(ELEMENTS)) for _ in range(self.random.choice([0, 1, 2, 6]))]
+        operands = [self.value(other, 0) for other in others]
         place, name = self.random.randint(0, len(operands)), "@" + self.name()[1:]
         operands.insert(place, self.value(kind, depth))
-        arguments = ", ".join(f"{operand.kind} {{{at}}}" for at, operand in enumerate(operands))
-        node = self.add(kind, f"call TYPE {name}({arguments})", *operands)
-        parameters = arguments.format(*[f"%a{at}" for at in range(len(operands))])
+        node = self.add(kind, f"call TYPE {name}({', '.join(f'#{at}' for at in range(len(operands)))})", *operands)
+        parameters = ", ".join(f"{operand.kind} %a{at}" for at, operand in enumerate(operands))
         node.callee = f"define internal {kind} {name}({parameters}) noinline {{\n  ret {kind} %a{place}\n}}"
         return node
 
@@ -303,13 +231,16 @@ class Generator:
         return region, result
 
     def branch(self, kind: Kind, depth: int) -> Node:
-        condition, scope = self.value(BOOLEAN, 1), self.scope.copy()
+        text, chooser, count = self.random.choice([(BRANCH, BOOLEAN, 2), (BRANCH, BOOLEAN, 2), (SWITCH, WORD, 3)])
+        condition, scope = self.value(chooser, 1), self.scope.copy()
         arms = []
-        for _ in range(2):
+        for arm in range(count):
             arms.append(self.within(kind, self.random.choice([0, depth, depth])))
             self.scope = scope.copy()
-        node = self.add(kind, BRANCH, condition, arms[0][1], arms[1][1])
-        node.regions = [arms[0][0], arms[1][0]]
+            text += f"\n$.{arm}:\n@{arm}\nbr label $.{arm}.left\n$.{arm}.left:\nbr label $.end"
+        text += "\n$.end:\n$ = phi TYPE " + ", ".join(f"[ {{{arm + 1}}}, $.{arm}.left ]" for arm in range(count))
+        node = self.add(kind, text, condition, *(result for _, result in arms))
+        node.regions = [region for region, _ in arms]
         return node
 
     def loop(self, kind: Kind, depth: int) -> Node:

@@ -8,9 +8,24 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-FLOAT_BITS = {"half": 16, "float": 32, "double": 64}
+FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+STORED = ["i8", "i16", "i32", "i32", "i64", "half", "float", "float", "double"]
 SLOTS = 12
+RESULT_SLOTS = 10  # of `out`. The rest is `scratch`, which is both written and read
 WORK_ITEMS = 70  # a full wavefront and part of another
+
+
+@dataclass(frozen=True)
+class Machine:
+    has_kernels: bool
+
+    @property
+    def pointer(self) -> str:
+        return "ptr addrspace(1)" if self.has_kernels else "ptr"
+
+    @property
+    def slot_bytes(self) -> int:
+        return 128 if self.has_kernels else 512
 
 
 @dataclass(frozen=True)
@@ -52,7 +67,6 @@ class Node:
     operands: list[Node] = field(default_factory=list)
     regions: list[list[Node]] = field(default_factory=list)
     slot: int = -1
-    local: str = ""  # what `$.local` allocates, at the top of the function
     callee: str = ""  # the definition of a function that it calls
 
     def walk(self) -> Iterator[Node]:
@@ -67,12 +81,8 @@ class Program:
     """`stand_ins` takes a node's place: another of its kind, or nothing for a store."""
 
     body: list[Node]
-    is_kernel: bool
+    machine: Machine
     stand_ins: dict[Node, Node | None] = field(default_factory=dict)
-
-    @property
-    def slot_bytes(self) -> int:
-        return 128 if self.is_kernel else 512
 
     def resolved(self, node: Node) -> Node:
         other = self.stand_ins.get(node)
@@ -94,19 +104,23 @@ class Program:
 
     def __str__(self) -> str:
         live = self.live_nodes()
-        lines = [f"{node.name}.local = alloca {node.local}" for node in live if node.local]
-        lines += self._lines(self.body, set(live))
-        if self.is_kernel:
-            head = "define amdgpu_kernel void @f(ptr addrspace(1) %shared, ptr addrspace(1) %all) {"
+        lines = sorted(self._lines(self.body, set(live)), key=lambda line: " = alloca " not in line)
+        text, pointer, size = "\n".join(lines), self.machine.pointer, self.machine.slot_bytes
+        head, start = "define void @f(ptr %in, ptr %out) {", []
+        if self.machine.has_kernels:
+            head = f"define amdgpu_kernel void @f({pointer} %shared, {pointer} %all) {{"
             start = [
                 "%id = call i32 @llvm.amdgcn.workitem.id.x()",
-                f"%in = getelementptr [{SLOTS * self.slot_bytes} x i8], ptr addrspace(1) %shared, i32 %id",
-                f"%out = getelementptr [{SLOTS * self.slot_bytes} x i8], ptr addrspace(1) %all, i32 %id",
+                f"%in = getelementptr [{SLOTS * size} x i8], {pointer} %shared, i32 %id",
+                f"%out = getelementptr [{SLOTS * size} x i8], {pointer} %all, i32 %id",
             ]
-        else:
-            head, start = "define void @f(ptr %in, ptr %out) {", []
+        if "%scratch" in text:
+            start.append(f"%scratch = getelementptr i8, {pointer} %out, i32 {RESULT_SLOTS * size}")
+        others = [node.callee for node in live if node.callee]
+        if "@lds" in text:
+            others.append(f"@lds = internal addrspace(3) global [{WORK_ITEMS} x [256 x i8]] poison, align 16")
         body = [line if line.endswith(":") else "  " + line for line in [*start, *lines, "ret void"]]
-        return "\n".join([head, *body, "}", *[node.callee for node in live if node.callee], ""])
+        return "\n".join([head, *body, "}", *others, ""])
 
     def _lines(self, region: list[Node], live: set[Node]) -> Iterator[str]:
         for node in region:

@@ -71,15 +71,15 @@ class Trial:
         module = parse(Source(text), make_target(self.options).dialect)
         inputs = _inputs(program, seed)
         wanted, found = np.zeros_like(inputs), np.zeros_like(inputs)
-        if program.is_kernel:
+        if program.machine.has_kernels:
             calls.launch(module, "f", [1], [WORK_ITEMS], [inputs, wanted])
         else:
             calls.call(module, "f", [inputs, wanted], vlen // 64)
         stage = "compile"
         try:
-            code = self._compiled(text, program.is_kernel)
+            code = self._compiled(text, program.machine.has_kernels)
             stage = "run"
-            _simulate(code, module, [inputs, found], program.is_kernel, vlen)
+            _simulate(code, module, [inputs, found], program.machine.has_kernels, vlen)
         except UsageError:
             raise
         except Error as error:
@@ -134,7 +134,7 @@ def _simulate(code: bytes, module: Module, arguments: list[Any], is_kernel: bool
 def _inputs(program: Program, seed: int) -> Any:
     """Bytes by work-item and slot. Each slot keeps to one style: noise, corner bytes, small numbers or tame floats."""
     random = np.random.default_rng(seed)
-    shape = (WORK_ITEMS if program.is_kernel else 1, SLOTS, program.slot_bytes)
+    shape = (WORK_ITEMS if program.machine.has_kernels else 1, SLOTS, program.machine.slot_bytes)
     noise = random.integers(0, 256, shape, np.uint8)
     styles = [noise, np.array([0, 0, 0, 255, 255, 128, 127, 1], np.uint8)[noise % 8]]
     for width in (2, 4, 8):
@@ -153,7 +153,7 @@ def _difference(program: Program, wanted: Any, found: Any) -> Finding | None:
         if kind and kind.is_float:
             differs &= ~(np.isnan(one.view(f"<f{width}")) & np.isnan(other.view(f"<f{width}")))
         for item, lane in np.argwhere(differs)[:1]:
-            who = f" of work-item {item}" if program.is_kernel else ""
-            place = f"lane {lane} at byte {slot * program.slot_bytes}{who}"
+            who = f" of work-item {item}" if program.machine.has_kernels else ""
+            place = f"lane {lane} at byte {slot * program.machine.slot_bytes}{who}"
             return Finding("result", f"{place} is {other[item, lane]:#x}, and should be {one[item, lane]:#x}")
     return None
