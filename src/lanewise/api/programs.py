@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from lanewise.driver.choice import options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
-from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.errors import Error, UsageError
 from lanewise.support.limits import MAX_FILE_BYTES
 from lanewise.support.source import Source
 from lanewise.targets.target import Options
@@ -22,13 +22,10 @@ if TYPE_CHECKING:
 Extent = int | Sequence[int]
 
 
-class CodeObject:
-    """GCN kernels, ready to run in the simulator. `lanewise.load` makes one."""
-
-    def __init__(self, data: bytes) -> None:
-        from lanewise.simulate.gcn.code_object import load
-
-        self._loaded: Loaded = load(data)
+class _Kernels:
+    def _prepare(self, name: str, args: Sequence[Any]) -> tuple[Loaded, list[Any]]:
+        """What holds the kernel, and the arguments as that takes them."""
+        raise NotImplementedError
 
     def launch(
         self,
@@ -40,16 +37,29 @@ class CodeObject:
         max_steps: int | None = None,
     ) -> None:
         """Run a kernel. `groups` counts work-groups. Arrays in `args` are changed in place."""
-        self._loaded.launch(name, groups, group_size, list(args), max_steps)
+        loaded, args = self._prepare(name, args)
+        loaded.launch(name, groups, group_size, args, max_steps)
 
 
-class Program:
+class CodeObject(_Kernels):
+    """GCN kernels, ready to run in the simulator. `lanewise.load` makes one."""
+
+    def __init__(self, data: bytes) -> None:
+        from lanewise.simulate.gcn.code_object import load
+
+        self._loaded = load(data)
+
+    def _prepare(self, name: str, args: Sequence[Any]) -> tuple[Loaded, list[Any]]:
+        return self._loaded, list(args)
+
+
+class Program(_Kernels):
     """A compiled module. `lanewise.compile` makes one."""
 
     def __init__(self, compilation: Compilation) -> None:
         self._compilation = compilation
         self._is_gcn = compilation.options.triple.startswith("amdgcn")
-        self._functions = {name: one for name, one in compilation.module.functions.items() if one.blocks}
+        self._module = compilation.module
 
     @cached_property
     def assembly(self) -> str:
@@ -63,40 +73,29 @@ class Program:
     @cached_property
     def stats(self) -> dict[str, dict[str, int]]:
         """For each function, its `instructions` and the target's own figures."""
-        return {name: self._compilation.target.statistics(function) for name, function in self._functions.items()}
+        return {one.name: self._compilation.target.statistics(one) for one in self._module.definitions()}
 
     @cached_property
     def _code_object(self) -> CodeObject:
         return CodeObject(self.object)
 
-    def launch(
-        self,
-        name: str,
-        groups: Extent = 1,
-        group_size: Extent = 1,
-        args: Sequence[Any] = (),
-        *,
-        max_steps: int | None = None,
-    ) -> None:
-        """As `CodeObject.launch`."""
+    def _prepare(self, name: str, args: Sequence[Any]) -> tuple[Loaded, list[Any]]:
         if not self._is_gcn:
             raise UsageError("only GCN programs have kernels to launch; use `call`")
         from lanewise.interpret.arguments import is_pointer, to_bytes
 
-        parameters = self._functions[name].signature.parameters if name in self._functions else []
+        parameters = self._module.definition(name).signature.parameters
         if len(parameters) == len(args):  # the source knows types, which the code object does not
             args = [arg if is_pointer(one) else to_bytes(one, arg) for one, arg in zip(parameters, args, strict=True)]
-        self._code_object.launch(name, groups, group_size, args, max_steps=max_steps)
+        return self._code_object._prepare(name, args)
 
     def call(self, name: str, *args: Any, vlen: int = 128, max_steps: int | None = None) -> Any:
         """Run a RISC-V function in the simulator, and return its result."""
         if self._is_gcn:
             raise UsageError("GCN code is run through a kernel; use `launch`")
-        if name not in self._functions:
-            raise UsageError(f"no function is named '{name}'{suggestion(name, list(self._functions))}")
         from lanewise.simulate.riscv.calls import call
 
-        return call(self.object, self._functions[name], list(args), vlen, max_steps)
+        return call(self.object, self._module.definition(name), list(args), vlen, max_steps)
 
 
 def compile(ir: object, target: str | None = None) -> Program:

@@ -12,7 +12,7 @@ from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
 from lanewise.explain.page import Section, render, source_lines
 from lanewise.explain.recording import function_text, record
-from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.errors import Error
 from lanewise.support.source import read_source
 
 
@@ -28,13 +28,12 @@ def run(arguments: Namespace) -> int:
     targets = arguments.target or [None]
     source = read_input(arguments.file, options_named(targets[0]))
     compilations = [Compilation(source, options_named(target)) for target in targets]
-    functions = {name: one for name, one in compilations[0].module.functions.items() if one.blocks or one.error}
-    wanted = arguments.function or list(functions)
+    module = compilations[0].module
+    functions = {name: module.definition(name) for name in arguments.function or []}
+    functions = functions or {function.name: function for function in module.definitions()}
+    wanted = list(functions)
     if not wanted:
         raise source.locate(Error("it defines no function"))
-    for name in wanted:
-        if name not in functions:
-            raise UsageError(f"no function is named '{name}'{suggestion(name, list(functions))}")
     recorded = [
         record(compilation, target or compilation.options.triple, wanted)
         for compilation, target in zip(compilations, targets, strict=True)

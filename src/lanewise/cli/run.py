@@ -20,7 +20,7 @@ from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
 from lanewise.interpret import calls
 from lanewise.ir.code import Function
-from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.errors import UsageError
 
 Runner = Callable[[list[Any]], Any]
 
@@ -76,10 +76,7 @@ def _from_source(arguments: Namespace) -> tuple[Function, Runner]:
     options.triple = options.triple or likely_triple(source)
     compilation = Compilation(source, options)
     module = compilation.module
-    defined = [one.name for one in module.functions.values() if one.blocks or one.error]
-    if name not in defined:
-        raise UsageError(f"no function is named '{name}'{suggestion(name, defined)}")
-    function = module.functions[name]
+    function = module.definition(name)
     is_kernel = function.signature.convention in ("amdgpu_kernel", "spir_kernel")
     if not arguments.target:
         if is_kernel:

@@ -22,7 +22,7 @@ from lanewise.ir.code import Function, Inst
 from lanewise.ir.module import Module, Variable
 from lanewise.ir.types import Type
 from lanewise.semantics.bits import Bits, constant
-from lanewise.support.errors import Error, UsageError, suggestion
+from lanewise.support.errors import Error
 from lanewise.support.integers import align_up
 
 MAX_TURNS = 1_000_000  # of all loops together
@@ -127,13 +127,10 @@ class Run(Environment):
 
 
 def _function(module: Module, name: str) -> Function:
-    defined = {one.name: one for one in module.functions.values() if one.blocks or one.error}
-    if name not in defined:
-        raise UsageError(f"no function is named '{name}'{suggestion(name, list(defined))}")
-    error = defined[name].error
-    if error is not None:
-        raise error
-    return defined[name]
+    function = module.definition(name)
+    if function.error is not None:
+        raise function.error
+    return function
 
 
 def call(module: Module, name: str, args: Sequence[Any], vscale: int = 2, max_steps: int | None = None) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir.code import Function, Symbol
 from lanewise.ir.opcodes import Opcode
+from lanewise.support.errors import no_such_function
 from lanewise.support.source import Source
 
 
@@ -56,6 +57,17 @@ class Module:
         self.variables: dict[str, Variable] = {}
         self.aliases: dict[str, Alias] = {}
         self.origin: object = None  # what the MIR parser keeps for the printer
+
+    def definitions(self) -> list[Function]:
+        """The functions that have blocks or an error."""
+        return [function for function in self.functions.values() if function.blocks or function.error]
+
+    def definition(self, name: str) -> Function:
+        """Of a function that the user names."""
+        function = self.functions.get(name)
+        if function is None or not (function.blocks or function.error):
+            raise no_such_function(name, [one.name for one in self.definitions()])
+        return function
 
     def symbol(self, name: str) -> Symbol | None:
         return self.functions.get(name) or self.variables.get(name) or self.aliases.get(name)

@@ -39,6 +39,10 @@ class UsageError(Error):
     """The command line or the API call is wrong, not the input."""
 
 
+def no_such_function(name: str, choices: list[str]) -> UsageError:
+    return UsageError(f"no function is named '{name}'{suggestion(name, choices)}")
+
+
 def suggestion(word: str, choices: list[str]) -> str:
     """A hint to append to a message about a misspelt name."""
     from difflib import get_close_matches

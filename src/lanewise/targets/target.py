@@ -34,8 +34,8 @@ class Target:
         self.dialect = dialect
 
     def prepare(self, module: Module) -> list[Function]:
-        """Look at the whole module. Returns the functions that have blocks or an error, in the order to compile."""
-        return [function for function in module.functions.values() if function.blocks or function.error]
+        """Look at the whole module. Returns its definitions, in the order to compile."""
+        return module.definitions()
 
     def passes(self, function: Function) -> list[Pass]:
         """The way from parsed IR to machine instructions. One pass is named `legalizer`, and MIR gets that alone."""

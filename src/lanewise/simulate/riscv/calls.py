@@ -18,7 +18,7 @@ from lanewise.simulate.riscv import hart
 from lanewise.simulate.riscv.objects import Linker, ObjectFile
 from lanewise.simulate.riscv.state import State
 from lanewise.simulate.riscv.world import ConcreteWorld
-from lanewise.support.errors import UsageError, suggestion
+from lanewise.support.errors import UsageError, no_such_function
 from lanewise.support.integers import is_power_of_two
 from lanewise.support.source import Source
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_VLEN, Subtarget
@@ -67,7 +67,7 @@ def call(data: bytes, function: Function, args: Sequence[Any], vlen: int = 128, 
     """Only the name, signature and attributes of `function` are used."""
     file = ObjectFile(data)
     if function.name not in file.functions:
-        raise UsageError(f"no function is named '{function.name}'{suggestion(function.name, list(file.functions))}")
+        raise no_such_function(function.name, list(file.functions))
     subtarget = subtarget_of(file, function)
     check_vlen(vlen, subtarget)
     run = Run(Module(Source(""), Dialect("", {})), vlen // BITS_PER_VSCALE, None)
