@@ -7,9 +7,7 @@ RV32 an s64 is legal wherever it may be a double.
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S32, S64
-from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Query, Sheet, Test
 from lanewise.targets.riscv.abi.calls import Plan, lower_call
 from lanewise.targets.riscv.subtarget import Subtarget
@@ -45,11 +43,7 @@ def fits_at(index: int, bits: int) -> Test:
 
 @CALL_SHEET.of(op.CALL)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.check(lambda inst: isinstance(inst.info, Plan)).custom(call_convention)
-
-
-def call_convention(b: Legalizer, inst: Inst) -> list[Value]:
-    return lower_call(b, inst)
+    lines.check(lambda inst: isinstance(inst.info, Plan)).custom(lower_call)
 
 
 @of(op.CONSTANT, op.IMPLICIT_DEF, op.BITCAST, op.TRUNC, op.COPY)

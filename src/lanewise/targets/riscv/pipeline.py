@@ -1,12 +1,12 @@
-"""The way from parsed IR to machine instructions. What only branches and loops need is imported when one is met."""
+"""The way from parsed IR to machine instructions. A step that few functions need is imported when one does."""
 
 from __future__ import annotations
 
 from lanewise.combine.combiner import combine
 from lanewise.combine.generic_rules import GENERIC
-from lanewise.combine.strides import find_strides
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function
+from lanewise.ir.opcodes import Opcode
 from lanewise.legalize.legalizer import legalize
 from lanewise.legalize.table import Table
 from lanewise.support.hints import Final
@@ -15,38 +15,59 @@ from lanewise.targets.riscv.allocation import allocate_scalars, allocate_vectors
 from lanewise.targets.riscv.expansion import expand_pseudos
 from lanewise.targets.riscv.legality_rules import CALL_SHEET, SCALAR_SHEET
 from lanewise.targets.riscv.machine import machine_of
-from lanewise.targets.riscv.select.function import has_vector, select_function
+from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.select.function import needs_vector_unit, select_function
 from lanewise.targets.riscv.subtarget import Subtarget
-from lanewise.targets.riscv.vector import passes as vector
-from lanewise.targets.riscv.vector.legality_rules import VECTOR_SHEET
+from lanewise.targets.riscv.vector.combine_rules import AFTER, BEFORE
+from lanewise.targets.riscv.vector.finish.copies import expand_copies, use_whole_registers
+from lanewise.targets.riscv.vector.finish.lengths import shorten_lengths
+from lanewise.targets.riscv.vector.finish.merges import fold_merges
+from lanewise.targets.riscv.vector.finish.needs import Needs
+from lanewise.targets.riscv.vector.finish.order import order_block
+from lanewise.targets.riscv.vector.finish.rounding import set_rounding_modes
+from lanewise.targets.riscv.vector.finish.vsetvli import insert_vsetvli
+from lanewise.targets.riscv.vector.form import constrain, form_of
+from lanewise.targets.riscv.vector.legalize.legality_rules import VECTOR_SHEET
+from lanewise.targets.riscv.vector.opcodes import ADJACENT_ACCESSES, PERMUTATIONS
+from lanewise.targets.riscv.vector.recognize.idioms import find_idioms
+from lanewise.targets.riscv.vector.select.selector import VectorSelector
 from lanewise.targets.target import Pass
 
 _tables: Final[dict[Subtarget, Table]] = {}
 
 
+def _opcodes(function: Function) -> set[Opcode]:
+    return {inst.op for inst in function.insts()}
+
+
 def _combine(function: Function) -> None:
     machine = machine_of(function)
-    machine.has_vectors = _has_vectors(function)
+    machine.has_vectors = any(needs_vector_unit(inst) for inst in function.insts())
     if machine.has_vectors:
-        vector.combine_vectors(function, machine.subtarget)
-        if find_strides(function):
-            combine(function, [GENERIC], machine.subtarget)
+        _combine_vectors(function, machine.subtarget)
     else:
         combine(function, [GENERIC], machine.subtarget)
     if len(function.blocks) > 1:
-        _improve_control_flow(function)
+        _improve_control_flow(function, machine.subtarget)
     if machine.has_vectors:
-        vector.before_legalizer(function, machine.subtarget)
+        _recognize(function, machine.subtarget)
 
 
-def _has_vectors(function: Function) -> bool:
-    for inst in function.insts():
-        if inst.op is op.VECTOR_LENGTH or has_vector(inst):
-            return True
-    return False
+def _combine_vectors(function: Function, subtarget: Subtarget) -> None:
+    present = _opcodes(function)
+    if op.VP_LIMIT in present:
+        from lanewise.targets.riscv.vector.recognize.limits import drop_inner_limits
+
+        drop_inner_limits(function)
+    combine(function, [BEFORE, GENERIC], subtarget)
+    if op.VP_GATHER in present or op.VP_SCATTER in present:
+        from lanewise.combine.strides import find_strides
+
+        find_strides(function)
+        combine(function, [GENERIC], subtarget)
 
 
-def _improve_control_flow(function: Function) -> None:
+def _improve_control_flow(function: Function, subtarget: Subtarget) -> None:
     from lanewise.combine.control import lower_switches, simplify_control_flow, split_conditions
     from lanewise.combine.inductions import step_pointers
     from lanewise.combine.loops import hoist_invariants
@@ -55,9 +76,22 @@ def _improve_control_flow(function: Function) -> None:
     lower_switches(function)
     hoist_invariants(function)
     if step_pointers(function):
-        combine(function, [GENERIC], machine_of(function).subtarget)
+        combine(function, [GENERIC], subtarget)
         hoist_invariants(function)
     split_conditions(function)
+
+
+def _recognize(function: Function, subtarget: Subtarget) -> None:
+    present = _opcodes(function)
+    if present & PERMUTATIONS and present & ADJACENT_ACCESSES:
+        from lanewise.targets.riscv.vector.recognize.segments import fuse_permuted_accesses
+
+        fuse_permuted_accesses(function, subtarget)
+    if op.EXTRACT_VECTOR_ELT in present or op.VP_REDUCE in present:
+        from lanewise.targets.riscv.vector.recognize.sums import form_reductions
+
+        form_reductions(function, subtarget)
+    find_idioms(function, subtarget)
 
 
 def _legalize(function: Function) -> None:
@@ -68,16 +102,31 @@ def _legalize(function: Function) -> None:
 
 def _select(function: Function) -> None:
     machine = machine_of(function)
-    if machine.has_vectors:
-        vector.after_legalizer(function, machine.subtarget)
-    select_function(function)
-    if machine.has_vectors:
-        vector.after_selection(function, machine.subtarget)
+    if not machine.has_vectors:
+        select_function(function, Selector(function))
+        return
+    if len(function.blocks) > 1:
+        from lanewise.targets.riscv.vector.recognize.sums import carry_totals_in_vectors
+
+        carry_totals_in_vectors(function)
+    combine(function, [AFTER], machine.subtarget)
+    select_function(function, VectorSelector(function))
+    shorten_lengths(function)
+    needs = Needs(machine.subtarget)
+    for block in function.blocks:
+        fold_merges(block)
+        for inst in block.insts():
+            form = form_of(inst)
+            if form is not None and not use_whole_registers(inst, form, machine.subtarget):
+                constrain(inst, form)
+        order_block(block, needs)
 
 
-def _insert_vsetvli(function: Function) -> None:
+def _finish_vectors(function: Function) -> None:
     if machine_of(function).has_vectors:
-        vector.after_allocation(function)
+        expand_copies(function)
+        insert_vsetvli(function)
+        set_rounding_modes(function)
 
 
 def _lay_out(function: Function) -> None:
@@ -93,7 +142,7 @@ PASSES: Final = [
     Pass("legalizer", _legalize),
     Pass("select", _select),
     Pass("allocate-vectors", allocate_vectors),
-    Pass("vsetvli", _insert_vsetvli),
+    Pass("vsetvli", _finish_vectors),
     Pass("allocate-scalars", allocate_scalars),
     Pass("frame", expand_pseudos),
     Pass("layout", _lay_out),

@@ -59,7 +59,6 @@ class Subtarget:
         self.flen = 64 if "d" in found else 32 if "f" in found else 0
         self.elen = 64 if "zve64x" in found else 32 if "zve32x" in found else 0
         self.has_vectors = self.elen > 0
-        self.has_zvfh = "zvfh" in found
         self.min_vlen = SMALLEST_VLEN
         while f"zvl{2 * self.min_vlen}b" in found:
             self.min_vlen *= 2

@@ -2,13 +2,8 @@
 
 from __future__ import annotations
 
-from lanewise.ir.code import Inst, Value
-from lanewise.targets.riscv.isa.row import MASKED, UNMASKED_BIT, Row, row_of
-
-
-def number_of(operand: Value) -> int:
-    """A physical register's number, or an immediate's."""
-    return operand.register if operand.constant is None else operand.constant
+from lanewise.ir.code import Inst
+from lanewise.targets.riscv.isa.row import MASKED, UNMASKED_BIT, number_of, row_of
 
 
 def numbers_of(inst: Inst) -> list[int]:
@@ -21,12 +16,8 @@ def numbers_of(inst: Inst) -> list[int]:
 
 
 def encode(inst: Inst) -> int:
-    found = row_of(inst)
-    return encode_numbers(found, numbers_of(inst)) | (UNMASKED_BIT if found.is_maskable and inst.imm != MASKED else 0)
-
-
-def encode_numbers(found: Row, numbers: list[int]) -> int:
-    word = found.encoding | numbers[0] << 7
+    found, numbers = row_of(inst), numbers_of(inst)
+    word = found.encoding | numbers[0] << 7 | (UNMASKED_BIT if found.is_maskable and inst.imm != MASKED else 0)
     for index, field in enumerate(found.operands):
         word |= field.place(numbers[index + 1])
     return word

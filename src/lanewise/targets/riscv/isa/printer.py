@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from lanewise.ir.code import Inst
 from lanewise.support.hints import Final
-from lanewise.targets.riscv.isa.encoder import number_of
-from lanewise.targets.riscv.isa.row import CSR_NAMES, MASKED, ROUNDING_MODES, Field, row_of
+from lanewise.targets.riscv.isa.row import CSR_NAMES, MASKED, ROUNDING_MODES, Field, number_of, row_of
 from lanewise.targets.riscv.registers import F_NAMES, X_NAMES
 
+_V_NAMES: Final = [f"v{number}" for number in range(32)]
 _MULTIPLIERS: Final = ("m1", "m2", "m4", "m8", "", "mf8", "mf4", "mf2")
 _EXACT: Final = ("fcvt.d.s", "fcvt.s.h", "fcvt.d.h", "fcvt.s.bf16", "fcvt.d.w", "fcvt.d.wu")  # these default to rne
 
@@ -33,15 +33,15 @@ _ALIASES: Final = {
     "vmand.mm": [("* * =", "vmmv.m\t{0}, {1}")],
     "vmnand.mm": [("* * =", "vmnot.m\t{0}, {1}")],
 }
+_vtypes: Final[dict[int, str]] = {}
 
 
-def operand_text(field: Field, number: int) -> str:
+def _operand_text(field: Field, number: int) -> str:
     kind = field.kind
     if field.is_register:
-        return X_NAMES[number] if kind == "x" else F_NAMES[number] if kind == "f" else f"v{number}"
-    if kind == "vtype" and number < 256 and _MULTIPLIERS[number & 7] and not number & 32:
-        policies = f"{'ta' if number & 64 else 'tu'}, {'ma' if number & 128 else 'mu'}"
-        return f"e{8 << (number >> 3 & 7)}, {_MULTIPLIERS[number & 7]}, {policies}"
+        return _V_NAMES[number] if kind == "v" else X_NAMES[number] if kind == "x" else F_NAMES[number]
+    if kind == "vtype":
+        return _vtypes.get(number) or _vtypes.setdefault(number, _vtype_text(number))
     if kind == "rm":
         return ROUNDING_MODES[number]
     if kind == "set":
@@ -49,24 +49,30 @@ def operand_text(field: Field, number: int) -> str:
     return CSR_NAMES.get(number, str(number)) if kind == "csr" else str(number)
 
 
+def _vtype_text(number: int) -> str:
+    """The inverse of `vtype`. One with reserved bits prints as its number."""
+    sew, multiplier = 8 << (number >> 3 & 7), _MULTIPLIERS[number & 7]
+    if number >> 8 or sew > 64 or not multiplier:
+        return str(number)
+    return f"e{sew}, {multiplier}, {'ta' if number >> 6 & 1 else 'tu'}, {'ma' if number >> 7 else 'mu'}"
+
+
 def print_inst(inst: Inst, last: str = "") -> str:
     """`last`, if given, is the text of the last operand: a label, or a part of a symbol's address."""
     found = row_of(inst)
-    texts = ["" if found.result is None else operand_text(found.result, inst.defs[0].register)]
+    texts = ["" if found.result is None else _operand_text(found.result, inst.defs[0].register)]
     for index, field in enumerate(found.operands):
-        texts.append(operand_text(field, number_of(inst.args[index])))
+        texts.append(_operand_text(field, number_of(inst.args[index])))
     if last:
         texts[-1] = last
-    if not last or inst.blocks:
-        for pattern, template in _ALIASES.get(found.name, ()):
+    if found.name in _ALIASES and (not last or inst.blocks):
+        for pattern, template in _ALIASES[found.name]:
             if _fits(pattern.split(), texts):
                 return template.format(*texts)
-    operands = found.template.format(*texts)
-    if found.is_maskable and inst.imm == MASKED:
-        operands += ", v0.t"
-    elif texts[-1] == "dyn" and found.name not in _EXACT:
-        operands = operands.removesuffix(", dyn")
-    return f"{found.name}\t{operands}" if operands else found.name
+    text = found.template.format(*texts)
+    if found.is_maskable:
+        return text + ", v0.t" if inst.imm == MASKED else text
+    return text.removesuffix(", dyn") if texts[-1] == "dyn" and found.name not in _EXACT else text
 
 
 def _fits(pattern: list[str], texts: list[str]) -> bool:

@@ -9,7 +9,7 @@ distance as its last operand when the code is laid out.
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Inst
+from lanewise.ir.code import Inst, Value
 from lanewise.ir.opcodes import Opcode
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
@@ -21,10 +21,12 @@ ROUNDING_MODES: Final = ("rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn")
 DYNAMIC: Final = 7
 FRM: Final = 0x002
 VXRM: Final = 0x00A
+CYCLE: Final = 0xC00
+TIME: Final = 0xC01
 VLENB: Final = 0xC22
 CSR_NAMES: Final = {
     0x001: "fflags", FRM: "frm", 0x003: "fcsr", 0x008: "vstart", 0x009: "vxsat", VXRM: "vxrm", 0x00F: "vcsr",
-    0xC00: "cycle", 0xC01: "time", 0xC20: "vl", 0xC21: "vtype", VLENB: "vlenb",
+    CYCLE: "cycle", TIME: "time", 0xC20: "vl", 0xC21: "vtype", VLENB: "vlenb",
 }  # fmt: skip
 
 
@@ -100,7 +102,7 @@ class Row(Opcode):
         self.is_maskable = format.endswith(",vm")
         self.result: Field | None = None
         self.operands: list[Field] = []
-        self.template = ""  # for str.format: the result, then the operands
+        self.template = ""  # the assembly, for str.format of the result and the operands
         self._read_format(format.removesuffix(",vm").removeprefix("-"))
 
     def _read_format(self, format: str) -> None:
@@ -109,7 +111,7 @@ class Row(Opcode):
             offset, bracket, base = word.removesuffix(")").partition("(")
             base_text = f"({self._add(base)})" if bracket else ""
             texts.append(word if word == "v0" else (self._add(offset) if offset else "") + base_text)
-        self.template = ", ".join(texts)
+        self.template = f"{self.name}\t{', '.join(texts)}".rstrip()
 
     def _add(self, name: str) -> str:
         if name in ("xd", "fd", "vd"):
@@ -117,6 +119,16 @@ class Row(Opcode):
             return "{0}"
         self.operands.append(field(name))
         return f"{{{len(self.operands)}}}"
+
+
+def lines_from(table: str, prefix: str) -> list[list[str]]:
+    """Each line of the text that begins with the prefix, as its first word and the rest."""
+    return [(prefix + rest.partition("\n")[0]).split(None, 1) for rest in table.rstrip().split("\n" + prefix)[1:]]
+
+
+def number_of(operand: Value) -> int:
+    """A physical register's number, or an immediate's."""
+    return operand.register if operand.constant is None else operand.constant
 
 
 def row_of(inst: Inst) -> Row:

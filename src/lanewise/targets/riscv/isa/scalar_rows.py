@@ -17,6 +17,7 @@ Float operations round as the `rm` operand says. There is one hart, so a conditi
 from __future__ import annotations
 
 from lanewise.support.hints import Final
+from lanewise.targets.riscv.isa.row import lines_from
 
 _ROWS: Final = """
 lui     xd,u20         00000037 i     (sext:result (shl (trunc:32 a) 12))
@@ -161,29 +162,27 @@ amomaxu xd,x2,(x1) e000202f zaamo  (let old (load:N b) (then (store b (umax old 
 """
 
 
-def _split(text: str) -> list[list[str]]:
-    return [line.split(None, 1) for line in text.strip().split("\n")]
+def scalar_lines(prefix: str) -> dict[str, str]:
+    """By mnemonic, the rest of each line whose stem begins with the prefix."""
+    return {line[0]: line[1] for line in lines_from(_ROWS, prefix)} | _float_lines(prefix) | _atomic_lines(prefix)
 
 
-def integer_lines() -> dict[str, str]:
-    return {line[0]: line[1] for line in _split(_ROWS)}
-
-
-def float_lines() -> dict[str, str]:
+def _float_lines(prefix: str) -> dict[str, str]:
     lines = {}
-    for code, (format, bits, extension) in enumerate(_FLOAT_FORMATS):
-        text = _FLOAT_ROWS.replace("A", "(unboxed:N a)").replace("B", "(unboxed:N b)").replace("C", "(unboxed:N c)")
-        for mnemonic, line in _split(text.replace("F", format).replace("N", bits).replace("E", extension)):
-            operands, encoding, rest = line.split(None, 2)
-            lines[mnemonic] = f"{operands} {int(encoding, 16) | code << 25:x} {rest}"
+    for mnemonic, line in lines_from(_FLOAT_ROWS, prefix):
+        operands, encoding, rest = line.split(None, 2)
+        rest = rest.replace("A", "(unboxed:N a)").replace("B", "(unboxed:N b)").replace("C", "(unboxed:N c)")
+        for code, (format, bits, extension) in enumerate(_FLOAT_FORMATS):
+            filled = rest.replace("N", bits).replace("E", extension)
+            lines[mnemonic.replace("F", format)] = f"{operands} {int(encoding, 16) | code << 25:x} {filled}"
     return lines
 
 
-def atomic_lines() -> dict[str, str]:
+def _atomic_lines(prefix: str) -> dict[str, str]:
     lines = {}
-    for code, (width, bits, xlen) in enumerate([("w", "32", ""), ("d", "64", "/64")]):
-        for mnemonic, line in _split(_ATOMIC_ROWS.replace("A", "(trunc:N a)").replace("N", bits)):
-            operands, base, extension, meaning = line.split(None, 3)
+    for mnemonic, line in lines_from(_ATOMIC_ROWS, prefix):
+        for code, (width, bits, xlen) in enumerate([("w", "32", ""), ("d", "64", "/64")]):
+            operands, base, extension, meaning = line.replace("A", "(trunc:N a)").replace("N", bits).split(None, 3)
             for order, suffix in enumerate(["", ".rl", ".aq", ".aqrl"]):
                 encoding = int(base, 16) | code << 12 | order << 25
                 lines[f"{mnemonic}.{width}{suffix}"] = f"{operands} {encoding:x} {extension}{xlen} {meaning}"

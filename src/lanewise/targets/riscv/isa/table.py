@@ -1,40 +1,32 @@
-"""Find a row by its mnemonic. The table comes in pages, and neither a page nor a row is made before it is needed."""
+"""Find a row by its mnemonic. The table is text, of which only the lines with the mnemonic's stem are read."""
 
 from __future__ import annotations
 
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.isa.row import Row
-from lanewise.targets.riscv.isa.scalar_rows import atomic_lines, float_lines, integer_lines
-from lanewise.targets.riscv.isa.vector_rows import access_lines, arithmetic_lines
+from lanewise.targets.riscv.isa.scalar_rows import scalar_lines
+from lanewise.targets.riscv.isa.vector_rows import access_lines, arithmetic_lines, field_count
 
-_SCALAR_PAGES: Final = ["integer", "float", "atomic"]
-_VECTOR_PAGES: Final = ["arithmetic", "access", "segment"]
-_pages: Final[dict[str, dict[str, str]]] = {}
-_rows: Final[dict[str, Row]] = {}
+_pages: Final[dict[str | int, dict[str, str]]] = {}  # by stem, or for vector accesses by the number of fields
+_rows: Final[dict[str, Row | None]] = {}
 
 
-def _make_page(name: str) -> dict[str, str]:
-    if name in _SCALAR_PAGES:
-        return integer_lines() if name == "integer" else float_lines() if name == "float" else atomic_lines()
-    return (
-        arithmetic_lines() if name == "arithmetic" else access_lines(range(1, 2) if name == "access" else range(2, 9))
-    )
-
-
-def _page(name: str) -> dict[str, str]:
-    found = _pages.get(name)
-    return found if found is not None else _pages.setdefault(name, _make_page(name))
+def _page(stem: str) -> dict[str, str]:
+    found = _pages.get(stem)
+    if found is None:
+        found = _pages[stem] = arithmetic_lines(stem) if stem.startswith("v") else scalar_lines(stem)
+    if found or not stem.startswith("v"):
+        return found
+    count = field_count(stem)
+    return _pages.get(count) or _pages.setdefault(count, access_lines(count))
 
 
 def find_row(mnemonic: str) -> Row | None:
     found = _rows.get(mnemonic)
-    if found is not None:
+    if found is not None or mnemonic in _rows:
         return found
-    for name in _VECTOR_PAGES if mnemonic.startswith("v") else _SCALAR_PAGES:
-        line = _page(name).get(mnemonic)
-        if line is not None:
-            return _rows.setdefault(mnemonic, Row(mnemonic, line))
-    return None
+    line = _page(mnemonic.partition(".")[0]).get(mnemonic)
+    return _rows.setdefault(mnemonic, None if line is None else Row(mnemonic, line))
 
 
 def row(mnemonic: str) -> Row:
@@ -44,4 +36,5 @@ def row(mnemonic: str) -> Row:
 
 
 def all_rows() -> list[Row]:
-    return [row(mnemonic) for name in _SCALAR_PAGES + _VECTOR_PAGES for mnemonic in _page(name)]
+    pages = [scalar_lines(""), arithmetic_lines(""), *[access_lines(count) for count in range(1, 9)]]
+    return [row(mnemonic) for page in pages for mnemonic in page]

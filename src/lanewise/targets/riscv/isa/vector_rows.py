@@ -18,6 +18,7 @@ Any other head is an operation across lanes, named as in the specification. A me
 from __future__ import annotations
 
 from lanewise.support.hints import Final
+from lanewise.targets.riscv.isa.row import lines_from
 
 # Stem, group, funct6, forms, meaning. A form is the suffix; `vu` is an unsigned .vi, and `!` forbids a mask.
 _FAMILIES: Final = """
@@ -232,13 +233,11 @@ _WIDTH_CODES: Final = {8: 0x0000, 16: 0x5000, 32: 0x6000, 64: 0x7000}
 _WHOLE: Final = 0x02800000
 
 
-def arithmetic_lines() -> dict[str, str]:
-    lines = {}
-    for line in _ROWS.strip().split("\n"):
-        mnemonic, rest = line.split(None, 1)
-        lines[mnemonic] = rest
-    for line in _FAMILIES.strip().split("\n"):
-        stem, group, funct6, forms, meaning = line.split(None, 4)
+def arithmetic_lines(prefix: str) -> dict[str, str]:
+    """By mnemonic, the rest of each line whose stem begins with the prefix."""
+    lines = {line[0]: line[1] for line in lines_from(_ROWS, prefix)}
+    for stem, line in lines_from(_FAMILIES, prefix):
+        group, funct6, forms, meaning = line.split(None, 3)
         for form in forms.split(","):
             source = "v" if form[1] in "sm" else form[1]
             encoding = int(funct6, 16) << 26 | (form[-1] == "!") << 25 | _FUNCT3[group + source] << 12 | 0x57
@@ -250,22 +249,27 @@ def arithmetic_lines() -> dict[str, str]:
     return lines
 
 
-def access_lines(field_counts: range) -> dict[str, str]:
-    """Loads and stores with these numbers of fields, or of whole registers."""
+def field_count(stem: str) -> int:
+    """Of an access such as `vlseg3e8`, or of whole registers as in `vs2r`."""
+    digit = (stem.partition("seg")[2] or stem[2:])[:1]
+    return int(digit) if digit.isdigit() else 1
+
+
+def access_lines(count: int) -> dict[str, str]:
+    """The loads and stores of that many fields, or whole registers."""
     lines = {}
-    for count in field_counts:
-        for bits, width in _WIDTH_CODES.items():
-            code = (count - 1) << 29 | width
-            extension = "zve64x" if bits == 64 else "zve32x"
-            for kind, pattern, last, mode in _ACCESSES:
-                name = pattern.replace("G", f"seg{count}" if count > 1 else "").replace("N", str(bits))
-                shape = f"{kind} {bits} {count}"
-                lines["vl" + name] = f"vd,(x1){last},vm {code | mode | 0x07:x} {extension} (vload {shape})"
-                if kind != "first_fault":
-                    lines["vs" + name] = f"v3,(x1){last},vm {code | mode | 0x27:x} {extension} (vstore {shape})"
-            if count in (1, 2, 4, 8):
-                shape = f"whole {bits} {count}"
-                lines[f"vl{count}re{bits}.v"] = f"vd,(x1) {code | _WHOLE | 0x07:x} {extension} (vload {shape})"
-                if bits == 8:
-                    lines[f"vs{count}r.v"] = f"v3,(x1) {code | _WHOLE | 0x27:x} {extension} (vstore {shape})"
+    for bits, width in _WIDTH_CODES.items():
+        code = (count - 1) << 29 | width
+        extension = "zve64x" if bits == 64 else "zve32x"
+        for kind, pattern, last, mode in _ACCESSES:
+            name = pattern.replace("G", f"seg{count}" if count > 1 else "").replace("N", str(bits))
+            shape = f"{kind} {bits} {count}"
+            lines["vl" + name] = f"vd,(x1){last},vm {code | mode | 0x07:x} {extension} (vload {shape})"
+            if kind != "first_fault":
+                lines["vs" + name] = f"v3,(x1){last},vm {code | mode | 0x27:x} {extension} (vstore {shape})"
+        if count in (1, 2, 4, 8):
+            shape = f"whole {bits} {count}"
+            lines[f"vl{count}re{bits}.v"] = f"vd,(x1) {code | _WHOLE | 0x07:x} {extension} (vload {shape})"
+            if bits == 8:
+                lines[f"vs{count}r.v"] = f"v3,(x1) {code | _WHOLE | 0x27:x} {extension} (vstore {shape})"
     return lines

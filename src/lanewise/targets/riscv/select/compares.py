@@ -11,7 +11,6 @@ from lanewise.support.integers import fits_signed, signed
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.machine import CHOOSE, NUMBER, OPPOSITE, virtual
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
-from lanewise.targets.riscv.select.banks import prefers_float
 from lanewise.targets.riscv.select.core import Selector
 
 _EITHER_SIDE: Final = Constraints(tied=(0, 1))
@@ -146,19 +145,10 @@ def _number_in(register: Value) -> int | None:
 def select_choice(selector: Selector, inst: Inst) -> None:
     result, if_set, if_clear = inst.defs[0], inst.args[1], inst.args[2]
     condition = condition_of(selector, inst.args[0])
-    if wants_float_register(selector, result, [if_set, if_clear]):
+    if selector.wants_float_register(result, [if_set, if_clear]):
         selector.define(result, choose(selector, condition, selector.fpr(if_set), selector.fpr(if_clear)))
     elif result.type.bits > selector.xlen:
         ones, others = selector.pair(if_set), selector.pair(if_clear)
         selector.pairs[result] = [choose(selector, condition, ones[half], others[half]) for half in (0, 1)]
     else:
         selector.define(result, choose(selector, condition, selector.gpr(if_set), selector.gpr(if_clear)))
-
-
-def wants_float_register(selector: Selector, result: Value, sources: list[Value]) -> bool:
-    if result.type.bits > selector.subtarget.flen:
-        return False
-    for source in sources:
-        if selector.is_in_float(source):
-            return True
-    return prefers_float(result, selector.float_hints)

@@ -23,6 +23,7 @@ from lanewise.support.integers import ones, signed
 from lanewise.targets.riscv.machine import NUMBER, MachineBuilder, SlotBase, SymbolPart, low_part, virtual
 from lanewise.targets.riscv.numbers import recipe
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
+from lanewise.targets.riscv.select.hints import prefers_float
 from lanewise.targets.riscv.select.widths import Widths
 
 LONGEST_RECIPE: Final = 3  # a number that takes more instructions is loaded from memory
@@ -143,6 +144,12 @@ class Selector(MachineBuilder):
         """Whether `fpr` costs nothing."""
         register = self.registers.get(value)
         return register is not None and register.regclass is FPR
+
+    def wants_float_register(self, result: Value, sources: list[Value]) -> bool:
+        """For the result of a select or a phi."""
+        if result.type.bits > self.subtarget.flen:
+            return False
+        return any(self.is_in_float(source) for source in sources) or prefers_float(result, self.float_hints)
 
     def gpr(self, value: Value) -> Value:
         """An integer register whose low bits are the value. The constant zero is x0."""

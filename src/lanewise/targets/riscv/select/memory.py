@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value, immediate
-from lanewise.ir.flags import SIGNED
 from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.module import Variable
 from lanewise.ir.registers import Constraints
@@ -22,12 +21,11 @@ from lanewise.targets.riscv.machine import (
     virtual,
 )
 from lanewise.targets.riscv.registers import GPR, SP, TP, ZERO, x
-from lanewise.targets.riscv.select.banks import prefers_float
 from lanewise.targets.riscv.select.calls import call_helper
 from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.select.hints import is_read_signed, prefers_float
 
 _SIZE_LETTERS: Final = {8: "b", 16: "h", 32: "w", 64: "d"}
-_SIGN_READERS: Final = (op.SEXT, op.ASHR, op.SITOFP, op.SDIV, op.SREM, op.ABS, op.SEXT_INREG)
 _ORDER_SUFFIXES: Final = {"acquire": ".aq", "release": ".rl", "acq_rel": ".aqrl", "seq_cst": ".aqrl"}
 _AMO_NAMES: Final = {"xchg": "swap", "sub": "add", "umin": "minu", "umax": "maxu"}
 _APART: Final = Constraints(apart=(0, 1, 2))
@@ -115,17 +113,6 @@ def select_stack_change(selector: Selector, inst: Inst) -> None:
 
 def _can_access_as_float(selector: Selector, bits: int) -> bool:
     return selector.moves_halves() if bits == 16 else 16 < bits <= selector.subtarget.flen
-
-
-def is_read_signed(value: Value) -> bool:
-    """Which extension its users would otherwise make."""
-    users = value.users()
-    if value.type.bits == 32:
-        return bool([user for user in users if user.op is not op.ZEXT])
-    for user in users:
-        if user.op in _SIGN_READERS or (user.op is op.ICMP and user.imm & SIGNED):
-            return True
-    return False
 
 
 def select_load(selector: Selector, inst: Inst) -> None:

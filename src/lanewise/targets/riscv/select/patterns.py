@@ -6,36 +6,23 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value, immediate
 from lanewise.ir.types import Type
 from lanewise.rewrite.matching import Match
-from lanewise.rewrite.rules import RuleSet
 from lanewise.rewrite.terms import LET, LITERAL, NUMBER, VARIABLE, Term
-from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.registers import ZERO, x
 from lanewise.targets.riscv.select.compares import Condition, choose
 from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.select.scalar_rules import SELECTION
 
 _FORMATS: Final = {16: "h", 32: "s", 64: "d"}
 _mnemonics: Final[dict[tuple[str, Type, Type, int], str]] = {}
 
 
-def _rules() -> RuleSet:
-    """Functions that are all vectors never pay for the import."""
-    from lanewise.targets.riscv.select.scalar_rules import SELECTION
-
-    return SELECTION
-
-
 def try_rules(selector: Selector, inst: Inst) -> bool:
-    found = _rules().find(inst, selector)
+    found = SELECTION.find(inst, selector)
     if found is not None:
         selector.define(inst.defs[0], Expansion(selector, found[1]).build(found[0].result(), "x"))
     return found is not None
-
-
-def select_by_rule(selector: Selector, inst: Inst) -> None:
-    if not try_rules(selector, inst):
-        raise Unsupported(f"{inst.op.name} on RISC-V", inst.line)
 
 
 class Expansion:

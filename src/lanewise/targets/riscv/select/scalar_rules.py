@@ -14,7 +14,7 @@ from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_bits
 from lanewise.support.integers import fits_signed, is_power_of_two, log2, ones, trailing_zeros
 from lanewise.targets.riscv.isa.row import DYNAMIC
-from lanewise.targets.riscv.select.banks import prefers_float
+from lanewise.targets.riscv.select.hints import prefers_float
 
 SELECTION = RuleSet(lambda name: Opcode(name) if name[0].isupper() else None)
 

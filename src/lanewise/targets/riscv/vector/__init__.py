@@ -1,1 +1,3 @@
-"""The vector half of the RISC-V back end. `passes` lists its steps, and docs/riscv-vectors.md explains them."""
+"""Vector code, in four steps: `recognize`, `legalize`, `select` and `finish`."""
+
+from lanewise.targets.riscv.vector import finish, lanes, legalize, opcodes, recognize, select, shapes  # noqa: F401

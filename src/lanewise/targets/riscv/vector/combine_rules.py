@@ -15,7 +15,7 @@ from lanewise.ir.flags import CONTRACT
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.integers import fits_signed, ones, signed
-from lanewise.targets.riscv.vector.emitter import splat_source
+from lanewise.targets.riscv.vector.lanes import splat_source
 from lanewise.targets.riscv.vector.opcodes import find_opcode
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 

@@ -12,7 +12,7 @@ from lanewise.ir.opcodes import Opcode
 from lanewise.ir.registers import Constraints
 from lanewise.ir.types import Type
 from lanewise.support.hints import Final
-from lanewise.targets.riscv.isa.row import Row
+from lanewise.targets.riscv.isa.row import row_of
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.registers import V
 
@@ -68,12 +68,6 @@ def own_form(inst: Inst) -> Form:
     info = inst.info
     assert isinstance(info, Form)
     return info
-
-
-def row_of(inst: Inst) -> Row:
-    found = inst.op
-    assert isinstance(found, Row)
-    return found
 
 
 def passthru_index(inst: Inst) -> int:

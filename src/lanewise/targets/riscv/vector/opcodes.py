@@ -7,6 +7,7 @@ others move lanes, and are what the legalizer makes of generic permutations and 
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
+from lanewise.ir.flags import FLOAT_PREDICATES
 from lanewise.ir.opcodes import Opcode
 from lanewise.support.hints import Final
 
@@ -97,6 +98,20 @@ for _name, _middle, _mode, _meaning in (
 ):
     CONVERSIONS[_lanes(_name, "0:1", 0, _meaning)] = (_middle, _mode)
 
+# The generic compares and reductions that have an instruction.
+FLOAT_COMPARES: Final = {
+    FLOAT_PREDICATES[name]: stem
+    for name, stem in (
+        ("oeq", "vmfeq.v"), ("une", "vmfne.v"), ("olt", "vmflt.v"), ("ole", "vmfle.v"), ("ogt", "vmfgt.v"),
+        ("oge", "vmfge.v"),
+    )
+}  # fmt: skip
+REDUCTIONS: Final = {
+    op.ADD: "vredsum", op.AND: "vredand", op.OR: "vredor", op.XOR: "vredxor",
+    op.SMIN: "vredmin", op.SMAX: "vredmax", op.UMIN: "vredminu", op.UMAX: "vredmaxu",
+    op.FADD: "vfredosum", op.FMINNUM: "vfredmin", op.FMAXNUM: "vfredmax",
+}  # fmt: skip
+
 VIEW: Final = _own("view", "0:1")  # the low bits of the same registers, as any other vector type
 JOIN: Final = _own("join", "0:1*")  # parts that fill their registers
 PART: Final = _own("part", "0:1")  # imm: which of the parts of that type, which fill their registers
@@ -111,6 +126,10 @@ IOTA: Final = _own("iota", "0:1")  # how many bits of a mask are set below each 
 COUNT: Final = _own("count", "0:12")  # bits, length
 FIND_FIRST: Final = _own("find_first", "0:12")  # bits, length; -1 if none is set
 REDUCE: Final = _own("reduce", "0:0123")  # as G_VP_REDUCE, with the start and the result in lane 0 of a vector
+
+# Where one of the first meets one of the second, the access may do both.
+PERMUTATIONS: Final = frozenset((op.DEINTERLEAVE, op.INTERLEAVE, op.SHUFFLE_VECTOR, op.VP_REVERSE))
+ADJACENT_ACCESSES: Final = frozenset((op.LOAD, op.VP_LOAD, op.STORE, op.VP_STORE))
 
 # Every access to memory: base, step, mask, length, and then a store's fields. The fields of one lane are adjacent. The
 # step is the distance in bytes from lane to lane, or a vector of unsigned offsets from the base.

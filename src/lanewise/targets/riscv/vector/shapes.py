@@ -28,6 +28,11 @@ def stored(type: Type) -> Type:
     return type.with_bits(element_bits(type)) if has_odd_lanes(type) else type
 
 
+def integers(type: Type) -> Type:
+    """The same shape, with lanes that are neither pointers nor bfloats."""
+    return type.with_bits(type.bits)
+
+
 def register_class(type: Type, subtarget: Subtarget) -> RegisterClass:
     return vector_class(stored(type), subtarget)
 
@@ -45,6 +50,16 @@ def ratio(type: Type, subtarget: Subtarget) -> int:
 def most_lanes(type: Type, subtarget: Subtarget, registers: int = MAX_GROUP) -> int:
     """How many lanes like the type's fit in that many registers."""
     return registers * (BITS_PER_VSCALE if type.is_scalable else subtarget.min_vlen) // element_bits(type)
+
+
+def fitting_lanes(types: list[Type], subtarget: Subtarget) -> int:
+    """How many lanes fit a register group, in each vector among the types."""
+    return min([most_lanes(type, subtarget) for type in types if type.is_vector])
+
+
+def has_wide_lanes(types: list[Type], subtarget: Subtarget) -> bool:
+    """Whether a vector among the types has lanes that no element holds."""
+    return any(type.is_vector and type.bits > subtarget.elen for type in types)
 
 
 def greatest_lanes(type: Type, subtarget: Subtarget) -> int:
@@ -71,5 +86,5 @@ def whole_group(type: Type, subtarget: Subtarget) -> Type:
 def has_arithmetic(type: Type, subtarget: Subtarget) -> bool:
     """Whether the vector unit computes with such floats, and does not merely convert them."""
     if type.bits == 16:
-        return subtarget.has_zvfh and not type.is_bfloat
+        return subtarget.has("zvfh") and not type.is_bfloat
     return subtarget.has("zve64d" if type.bits == 64 else "zve32f") and type.bits in (32, 64)

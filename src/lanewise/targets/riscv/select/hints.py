@@ -1,9 +1,10 @@
-"""Guess whether a scalar that is only loaded, merged or chosen is a float. A wrong guess costs a move."""
+"""Guess from its users what a loaded, merged or chosen scalar is: a float? signed? A wrong guess costs a move."""
 
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
+from lanewise.ir.flags import SIGNED
 from lanewise.ir.opcodes import Opcode
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.abi.calls import plan_of
@@ -15,7 +16,16 @@ _MOVERS: Final = (
     op.VP_LIMIT, op.VP_MERGE, op.SHUFFLE_VECTOR,
 )  # fmt: skip
 _VECTOR_MOVERS: Final = ("set_first", "shift_in_first", "shift_in_last", "view")  # the vector unit's own
+_SIGN_READERS: Final = (op.SEXT, op.ASHR, op.SITOFP, op.SDIV, op.SREM, op.ABS, op.SEXT_INREG)
 _FROM_INTEGERS: Final = (op.SITOFP, op.UITOFP)
+
+
+def is_read_signed(value: Value) -> bool:
+    """Which extension its users would otherwise make."""
+    users = value.users()
+    if value.type.bits == 32:
+        return any(user.op is not op.ZEXT for user in users)
+    return any(user.op in _SIGN_READERS or (user.op is op.ICMP and bool(user.imm & SIGNED)) for user in users)
 
 
 def prefers_float(value: Value, known: dict[Value, bool], depth: int = DEPTH) -> bool:

@@ -1,4 +1,4 @@
-"""Recognize, before anything is split, what the source spells with several instructions."""
+"""Chains of inserts, indexed accesses, broadcasts of a lane, and stores that need no vector."""
 
 from __future__ import annotations
 
@@ -13,33 +13,16 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two, signed
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.emitter import constant_lanes
+from lanewise.targets.riscv.vector.lanes import constant_lanes
 from lanewise.targets.riscv.vector.shapes import has_odd_lanes
-
-LEAVES: Final = (op.RETURN, op.CALL, op.PHI)
-
-
-def drop_inner_limits(function: Function) -> None:
-    """Inactive lanes are poison and no vector instruction traps, so a G_VP_LIMIT only says what need not be computed.
-
-    Where another vector operation reads the result, that one's length is carried back instead, and rules see through.
-    """
-    for inst in function.insts():
-        if inst.op is op.VP_LIMIT and not _only_leaves(inst.defs[0]):
-            inst.replace_with([inst.args[0]])
-
-
-def _only_leaves(value: Value) -> bool:
-    users = value.users()
-    return all(user.op in LEAVES or (user.op is op.BITCAST and _only_leaves(user.defs[0])) for user in users)
 
 
 def find_idioms(function: Function, subtarget: Subtarget) -> None:
-    builder = Simplifier(function)
     for inst in reversed(function.insts()):
         recognize = IDIOMS.get(inst.op)
         if recognize is None or inst.block is None:
             continue
+        builder = Simplifier(function)
         builder.move_before(inst)
         results = recognize(builder, inst, subtarget)
         if results is not None:

@@ -26,29 +26,11 @@ from lanewise.targets.riscv.vector.form import (
     Form,
     is_vector_register,
 )
+from lanewise.targets.riscv.vector.lanes import constant_lanes
 from lanewise.targets.riscv.vector.shapes import element_bits, has_arithmetic, register_class, stored
 
 LARGEST_SHARED: Final = 4  # a constant of more registers is made afresh for each use
 MASK_LANES: Final = SHRINKS | STRETCHES | ANY_SEW
-
-
-def splat_source(value: Value) -> Value | None:
-    """What to ask `gpr` or `fpr` for, if every lane is the same."""
-    if value.constant is not None:
-        return value
-    splat = value.defined_by(op.SPLAT_VECTOR)
-    return splat.args[0] if splat is not None else None
-
-
-def constant_lanes(value: Value) -> list[int | None] | None:
-    """The lanes of a G_BUILD_VECTOR of constants, with None for an undefined one."""
-    inst = value.defined_by(op.BUILD_VECTOR)
-    if inst is None:
-        return None
-    for lane in inst.args:
-        if lane.constant is None and not lane.is_undefined():
-            return None
-    return [lane.constant for lane in inst.args]
 
 
 class Emitter(Selector):

@@ -8,16 +8,15 @@ from lanewise.ir.types import Type, scalar, vector
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.emitter import constant_lanes, splat_source
-from lanewise.targets.riscv.vector.permutations import every_nth, reversed_lanes, zipped
-from lanewise.targets.riscv.vector.pieces import (
+from lanewise.targets.riscv.vector.lanes import constant_lanes, splat_source, whole
+from lanewise.targets.riscv.vector.legalize.permutations import every_nth, reversed_lanes, zipped
+from lanewise.targets.riscv.vector.legalize.pieces import (
     numbers,
     parts_of,
     slide_down,
     slide_up,
     subtarget_of,
     view,
-    whole,
     word,
 )
 from lanewise.targets.riscv.vector.shapes import group_size, is_too_long, most_lanes

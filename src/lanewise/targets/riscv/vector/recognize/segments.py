@@ -14,22 +14,20 @@ from lanewise.support.integers import is_power_of_two, log2
 from lanewise.targets.riscv.registers import MAX_GROUP
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.emitter import constant_lanes
-from lanewise.targets.riscv.vector.pieces import is_whole, subvector, times, whole
+from lanewise.targets.riscv.vector.lanes import constant_lanes, is_whole, subvector, times, whole
 from lanewise.targets.riscv.vector.shapes import group_size
 
 MOST_FIELDS: Final = 8
 MOST_IDLE_FIELDS: Final = 3  # a segment load that would drop more gives way to a strided one
-_PERMUTATIONS: Final = (op.DEINTERLEAVE, op.INTERLEAVE, op.SHUFFLE_VECTOR, op.VP_REVERSE)
 
 
 def fuse_permuted_accesses(function: Function, subtarget: Subtarget) -> None:
     found: dict[Inst, None] = {}
     for inst in function.insts():
         source = inst.args[0].inst if inst.args else None
-        if source is not None and inst.op in _PERMUTATIONS and source.op in (op.LOAD, op.VP_LOAD):
+        if source is not None and inst.op in rv.PERMUTATIONS and source.op in (op.LOAD, op.VP_LOAD):
             found[source] = None
-        elif source is not None and source.op in _PERMUTATIONS and inst.op in (op.STORE, op.VP_STORE):
+        elif source is not None and source.op in rv.PERMUTATIONS and inst.op in (op.STORE, op.VP_STORE):
             found[inst] = None
     for inst in found:
         type, memory = (inst.defs or inst.args)[0].type, inst.memory()

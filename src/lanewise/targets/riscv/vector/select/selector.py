@@ -8,9 +8,8 @@ from lanewise.ir.opcodes import Opcode
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector import select_lanes as lanes
-from lanewise.targets.riscv.vector import select_moves as moves
-from lanewise.targets.riscv.vector.emitter import Emitter
+from lanewise.targets.riscv.vector.select import arithmetic, moves
+from lanewise.targets.riscv.vector.select.emitter import Emitter
 from lanewise.targets.riscv.vector.shapes import is_too_long
 
 Handler = Callable[[Emitter, Inst], "Value | None"]
@@ -25,14 +24,14 @@ def _by_opcode(groups: list[tuple[Handler, list[Opcode]]]) -> dict[Opcode, Handl
 
 
 HANDLERS: Final = _by_opcode([
-    (lanes.binary, list(lanes.STEMS)),
-    (lanes.compare, [op.ICMP, op.FCMP]),
-    (lanes.unary, [*lanes.UNARY, *lanes.ON_ITSELF]),
-    (lanes.multiply_add, [op.FMA, rv.FWMACC, *rv.FRM_OF, rv.MACC, rv.NMSAC, rv.WMACC, rv.WMACCU, rv.WMACCSU]),
-    (lanes.extend, [op.SEXT, op.ZEXT, op.ANYEXT]),
-    (lanes.narrow, list(lanes.NARROWING)),
-    (lanes.convert, list(rv.CONVERSIONS)),
-    (lanes.merge, [op.SELECT, op.VP_MERGE, op.VP_LIMIT]),
+    (arithmetic.binary, list(arithmetic.STEMS)),
+    (arithmetic.compare, [op.ICMP, op.FCMP]),
+    (arithmetic.unary, [*arithmetic.UNARY, *arithmetic.ON_ITSELF]),
+    (arithmetic.multiply_add, [op.FMA, rv.FWMACC, *rv.FRM_OF, rv.MACC, rv.NMSAC, rv.WMACC, rv.WMACCU, rv.WMACCSU]),
+    (arithmetic.extend, [op.SEXT, op.ZEXT, op.ANYEXT]),
+    (arithmetic.narrow, list(arithmetic.NARROWING)),
+    (arithmetic.convert, list(rv.CONVERSIONS)),
+    (arithmetic.merge, [op.SELECT, op.VP_MERGE, op.VP_LIMIT]),
     (moves.view, [rv.VIEW, op.COPY, op.FREEZE, op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST]),
     (moves.concatenate, [rv.JOIN]),
     (moves.take_registers, [rv.PART]),

@@ -13,7 +13,8 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed, is_power_of_two, next_power_of_two, ones, signed
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import (
+from lanewise.targets.riscv.vector.lanes import times, whole
+from lanewise.targets.riscv.vector.legalize.pieces import (
     Scratch,
     in_wider_lanes,
     numbers,
@@ -23,9 +24,7 @@ from lanewise.targets.riscv.vector.pieces import (
     slide_up,
     splat,
     subtarget_of,
-    times,
     view,
-    whole,
     word,
 )
 from lanewise.targets.riscv.vector.shapes import group_size, has_odd_lanes, is_too_long, most_lanes

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from lanewise.analysis.known_bits import never_nan
+from lanewise.ir.code import Inst, Value
+from lanewise.legalize.legalizer import Legalizer
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import RuleSet
 from lanewise.support.floats import float_bits
@@ -14,6 +16,11 @@ rule = LOWERINGS.add
 
 FRACTION_BITS = {16: 10, 32: 23, 64: 52}
 BIAS = {16: 15, 32: 127, 64: 1023}
+
+
+def by_rule(b: Legalizer, inst: Inst) -> list[Value] | None:
+    return LOWERINGS.rewrite(inst, b, b.context)
+
 
 # Masks. As a signed number, a set bit is -1.
 for names, result in (

@@ -14,8 +14,8 @@ from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import subvector, whole
-from lanewise.targets.riscv.vector.reductions import FORMATS
+from lanewise.targets.riscv.vector.lanes import subvector, whole
+from lanewise.targets.riscv.vector.legalize.reductions import FORMATS
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
 _ASSOCIATIVE: Final = frozenset((op.ADD, op.AND, op.OR, op.XOR, op.SMIN, op.SMAX, op.UMIN, op.UMAX, op.FADD))

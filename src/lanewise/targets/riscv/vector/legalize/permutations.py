@@ -9,10 +9,9 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
 from lanewise.support.integers import is_power_of_two
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import (
+from lanewise.targets.riscv.vector.lanes import is_whole, whole
+from lanewise.targets.riscv.vector.legalize.pieces import (
     Scratch,
-    integers,
-    is_whole,
     lane_count,
     parts_of,
     scaled,
@@ -21,13 +20,13 @@ from lanewise.targets.riscv.vector.pieces import (
     splat,
     subtarget_of,
     view,
-    whole,
     word,
 )
 from lanewise.targets.riscv.vector.shapes import (
     fills_registers,
     greatest_lanes,
     group_size,
+    integers,
     is_too_long,
     most_lanes,
     whole_group,

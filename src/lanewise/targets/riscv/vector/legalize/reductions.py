@@ -13,10 +13,9 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two, ones
 from lanewise.syntax.literals import identity
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import (
+from lanewise.targets.riscv.vector.lanes import is_whole, whole
+from lanewise.targets.riscv.vector.legalize.pieces import (
     Scratch,
-    integers,
-    is_whole,
     lane_count,
     part_lengths,
     parts_of,
@@ -24,11 +23,9 @@ from lanewise.targets.riscv.vector.pieces import (
     slide_down,
     subtarget_of,
     view,
-    whole,
     word,
 )
-from lanewise.targets.riscv.vector.select_moves import REDUCTIONS
-from lanewise.targets.riscv.vector.shapes import element_bits, has_arithmetic, has_odd_lanes, most_lanes
+from lanewise.targets.riscv.vector.shapes import element_bits, has_arithmetic, has_odd_lanes, integers, most_lanes
 
 # What each operation comes to on single bits.
 ON_BITS: Final = {
@@ -93,7 +90,7 @@ def reduce(b: Legalizer, inst: Inst) -> list[Value]:
         return [b.resize(r.again(b.resize(r.start, bits, extension), b.resize(r.source, bits, extension)), type.bits)]
     if r.is_float and not has_arithmetic(type, subtarget):
         return [_in_order(r) if r.is_ordered or type.bits > 16 else _promoted(r)]
-    if r.opcode in REDUCTIONS or r.opcode in IGNORING_NAN:
+    if r.opcode in rv.REDUCTIONS or r.opcode in IGNORING_NAN:
         return [_by_instruction(r)]
     return [_in_order(r) if r.is_ordered or type.is_scalable else _by_halving(r)]
 

@@ -10,9 +10,8 @@ from lanewise.ir.types import Type
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.machine import virtual
 from lanewise.targets.riscv.registers import vector_group
-from lanewise.targets.riscv.select.banks import prefers_float
+from lanewise.targets.riscv.select.hints import prefers_float
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.emitter import Emitter
 from lanewise.targets.riscv.vector.form import (
     ANY_SEW,
     APART,
@@ -28,13 +27,9 @@ from lanewise.targets.riscv.vector.form import (
     WIDER_SEW,
     own_form,
 )
+from lanewise.targets.riscv.vector.select.emitter import Emitter
 from lanewise.targets.riscv.vector.shapes import element_bits, group_size, has_arithmetic
 
-REDUCTIONS: Final = {
-    op.ADD: "vredsum", op.AND: "vredand", op.OR: "vredor", op.XOR: "vredxor",
-    op.SMIN: "vredmin", op.SMAX: "vredmax", op.UMIN: "vredminu", op.UMAX: "vredmaxu",
-    op.FADD: "vfredosum", op.FMINNUM: "vfredmin", op.FMAXNUM: "vfredmax",
-}  # fmt: skip
 WIDENING_SUMS: Final = {op.SEXT: "vwredsum", op.ZEXT: "vwredsumu", op.FPEXT: "vfwredosum"}
 LENGTH_BITS: Final = 17
 
@@ -159,7 +154,7 @@ def reduce(s: Emitter, inst: Inst) -> Value:
     """At length zero nothing is written, so unless that is ruled out the result takes the start's register."""
     opcode, source, length = inst.info, inst.args[1], s.length(inst.args[3])
     assert isinstance(opcode, Opcode)
-    stem, extension = REDUCTIONS[opcode], source.inst
+    stem, extension = rv.REDUCTIONS[opcode], source.inst
     if extension is not None and source.uses == 1 and _absorbs(s, opcode, extension):
         stem, source = WIDENING_SUMS[extension.op], extension.args[0]
     stem = stem.replace("osum", "usum") if inst.flags & REASSOC else stem

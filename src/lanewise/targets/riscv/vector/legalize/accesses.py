@@ -10,21 +10,18 @@ from lanewise.legalize.parts import joined_lanes
 from lanewise.support.integers import align_up, log2
 from lanewise.targets.riscv.registers import MAX_GROUP
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.permutations import every_nth, index_type
-from lanewise.targets.riscv.vector.pieces import (
-    integers,
-    is_whole,
+from lanewise.targets.riscv.vector.lanes import is_whole, times, whole
+from lanewise.targets.riscv.vector.legalize.permutations import every_nth, index_type
+from lanewise.targets.riscv.vector.legalize.pieces import (
     numbers,
     part_lengths,
     parts_of,
     scaled,
     subtarget_of,
-    times,
     view,
-    whole,
     word,
 )
-from lanewise.targets.riscv.vector.shapes import most_lanes
+from lanewise.targets.riscv.vector.shapes import integers, most_lanes
 
 
 def unify(b: Legalizer, inst: Inst) -> list[Value]:

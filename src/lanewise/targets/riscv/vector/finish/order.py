@@ -6,9 +6,9 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Inst, Value
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.registers import ZERO
+from lanewise.targets.riscv.vector.finish.lengths import hoist_lengths
+from lanewise.targets.riscv.vector.finish.needs import Need, Needs
 from lanewise.targets.riscv.vector.form import SET_LENGTH, form_of, is_vector_register
-from lanewise.targets.riscv.vector.lengths import hoist_lengths
-from lanewise.targets.riscv.vector.needs import Need, Needs
 
 ROOMY: Final = 24  # registers in use at which groups still find aligned places, and v0 stays free for masks
 WINDOW: Final = 24  # how many instructions ahead one is looked for

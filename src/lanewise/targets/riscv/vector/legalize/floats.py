@@ -10,7 +10,7 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import parts_of, subtarget_of
+from lanewise.targets.riscv.vector.legalize.pieces import parts_of, subtarget_of
 from lanewise.targets.riscv.vector.shapes import has_arithmetic, is_too_long
 
 SATURATING: Final = {op.FPTOSI_SAT: rv.CLIP, op.FPTOUI_SAT: rv.CLIPU}

@@ -7,12 +7,13 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import NE
 from lanewise.ir.memory import Memory, StackSlot
-from lanewise.ir.types import S32, Type, scalar
+from lanewise.ir.types import Type
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import split_lanes
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
+from lanewise.targets.riscv.vector.lanes import is_whole, times, whole
 from lanewise.targets.riscv.vector.shapes import element_bits, is_too_long
 
 
@@ -36,22 +37,8 @@ def scaled(b: Legalizer, number: int, like: Type) -> Value:
     return word(b, number * subtarget.min_vlen // BITS_PER_VSCALE if like.is_scalable else number)
 
 
-def whole(b: Builder) -> Value:
-    return b.constant(S32, op.WHOLE)
-
-
-def is_whole(length: Value, type: Type) -> bool:
-    return length.constant == op.WHOLE or (length.constant == type.lanes and not type.is_scalable)
-
-
 def lane_count(b: Legalizer, length: Value, type: Type) -> Value:
     return scaled(b, type.lanes, type) if length.constant == op.WHOLE else word(b, length)
-
-
-def times(b: Builder, value: Value, factor: int) -> Value:
-    if factor > 0 and not factor & factor - 1:
-        return b.binary(op.SHL, value, factor.bit_length() - 1)
-    return b.binary(op.MUL, value, factor)
 
 
 def splat(b: Builder, type: Type, lane: Value) -> Value:
@@ -92,10 +79,6 @@ def slide_up(b: Builder, base: Value, value: Value, distance: Value, length: Val
     if base.is_undefined() or length.constant == op.WHOLE:
         return value
     return b.value(op.VP_MERGE, base.type, [value, base, b.all_active(base.type)[0], length])
-
-
-def subvector(b: Builder, value: Value, first: int, lanes: int) -> Value:
-    return b.value(op.EXTRACT_SUBVECTOR, value.type.with_lanes(lanes), [value], first)
 
 
 def parts_of(b: Builder, value: Value, lanes: int) -> list[Value]:
@@ -162,8 +145,3 @@ class Scratch:
         if self.is_padded and lane == 0 and type.is_scalable:
             return view(self.b, self.b.load(self.padded, self.start, self.memory(self.padded)), type)
         return self.b.load(type, self.at(lane), self.memory(type))
-
-
-def integers(type: Type) -> Type:
-    """The same shape, with lanes that are neither pointers nor bfloats."""
-    return type.with_element(scalar(type.bits))

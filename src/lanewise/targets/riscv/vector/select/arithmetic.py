@@ -15,8 +15,9 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import signed
 from lanewise.targets.riscv.isa.table import find_row
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.emitter import MASK_LANES, Emitter, splat_source
 from lanewise.targets.riscv.vector.form import ACCUMULATES, LANES, own_form
+from lanewise.targets.riscv.vector.lanes import splat_source
+from lanewise.targets.riscv.vector.select.emitter import MASK_LANES, Emitter
 from lanewise.targets.riscv.vector.shapes import element_bits, stored
 
 STEMS: Final = {
@@ -35,13 +36,6 @@ REVERSED: Final = {op.SUB: "vrsub.v", op.FSUB: "vfrsub.v", op.FDIV: "vfrdiv.v", 
 INTEGER_COMPARES: Final = {
     flags.EQ: "vmseq.v", flags.NE: "vmsne.v", flags.ULT: "vmsltu.v", flags.ULE: "vmsleu.v", flags.UGT: "vmsgtu.v",
     flags.SLT: "vmslt.v", flags.SLE: "vmsle.v", flags.SGT: "vmsgt.v", flags.UGE: "", flags.SGE: "",
-}  # fmt: skip
-FLOAT_COMPARES: Final = {
-    flags.FLOAT_PREDICATES[name]: stem
-    for name, stem in (
-        ("oeq", "vmfeq.v"), ("une", "vmfne.v"), ("olt", "vmflt.v"), ("ole", "vmfle.v"), ("ogt", "vmfgt.v"),
-        ("oge", "vmfge.v"),
-    )
 }  # fmt: skip
 UNARY: Final = {op.FSQRT: "vfsqrt.v", rv.FCLASS: "vfclass.v"}
 ON_ITSELF: Final = {op.FNEG: "vfsgnjn.vv", op.FABS: "vfsgnjx.vv", op.FCANONICALIZE: "vfmin.vv"}
@@ -100,7 +94,7 @@ def binary(s: Emitter, inst: Inst) -> Value:
 
 
 def compare(s: Emitter, inst: Inst) -> Value:
-    stems = INTEGER_COMPARES if inst.op is op.ICMP else FLOAT_COMPARES
+    stems = INTEGER_COMPARES if inst.op is op.ICMP else rv.FLOAT_COMPARES
     mnemonic, operands = _pair(s, stems[inst.imm], stems[flags.swapped(inst.imm)], inst.args[0], inst.args[1])
     return s.vector(mnemonic, inst.defs[0].type, operands, inst.args[0].type).defs[0]
 

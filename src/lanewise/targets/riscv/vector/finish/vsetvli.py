@@ -15,6 +15,7 @@ from lanewise.targets.riscv.isa.row import vtype
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.machine import CALL, NUMBER, MachineBuilder, virtual
 from lanewise.targets.riscv.registers import GPR, ZERO, x
+from lanewise.targets.riscv.vector.finish.needs import Need, Needs, sew_and_ratio, type_bit, with_ratios
 from lanewise.targets.riscv.vector.form import (
     ACCUMULATES,
     SET_LENGTH,
@@ -26,7 +27,6 @@ from lanewise.targets.riscv.vector.form import (
     passthru_index,
     same_length,
 )
-from lanewise.targets.riscv.vector.needs import Need, Needs, sew_and_ratio, type_bit, with_ratios
 
 LARGEST_IMMEDIATE: Final = 31
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Inst, Value
-from lanewise.targets.riscv.isa.row import MASKED
+from lanewise.targets.riscv.isa.row import MASKED, row_of
+from lanewise.targets.riscv.vector.finish.lengths import covers
 from lanewise.targets.riscv.vector.form import (
     ACCUMULATES,
     MASKS,
@@ -14,10 +15,8 @@ from lanewise.targets.riscv.vector.form import (
     is_vector_register,
     overwrite_factor,
     passthru_index,
-    row_of,
     same_length,
 )
-from lanewise.targets.riscv.vector.lengths import covers
 
 
 def fold_merges(block: Block) -> None:

@@ -16,7 +16,8 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.integers import is_power_of_two, next_power_of_two
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.pieces import (
+from lanewise.targets.riscv.vector.lanes import subvector, whole
+from lanewise.targets.riscv.vector.legalize.pieces import (
     Scratch,
     in_wider_lanes,
     parts_of,
@@ -24,9 +25,7 @@ from lanewise.targets.riscv.vector.pieces import (
     slide_down,
     slide_up,
     subtarget_of,
-    subvector,
     view,
-    whole,
 )
 from lanewise.targets.riscv.vector.shapes import fills_registers, has_odd_lanes, is_too_long, most_lanes
 

@@ -1,0 +1,76 @@
+"""Choose the bank and the extension of each G_PHI, and give the machine phis their operands."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Block, Inst, Value
+from lanewise.support.hints import Final
+from lanewise.support.integers import signed
+from lanewise.targets.riscv.machine import virtual
+from lanewise.targets.riscv.registers import FPR, GPR, vector_class
+from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.select.hints import is_read_signed
+
+_EXTENSION_READERS: Final = (op.ICMP, op.SEXT, op.RETURN, op.CALL, op.PHI)
+
+Constants = dict[tuple[Block, int], Value]  # made at the end of a block, for the phis of its successors
+
+
+class Join:
+    """The machine phis of one G_PHI. They get their operands when every block has been selected."""
+
+    def __init__(self, selector: Selector, generic: Inst) -> None:
+        self.generic = generic
+        result = generic.defs[0]
+        type = result.type
+        regclass = GPR
+        if type.is_vector:
+            self.form, regclass = "vector", vector_class(type, selector.subtarget)
+        elif selector.wants_float_register(result, generic.args):
+            self.form, regclass = "float", FPR
+        elif type.bits > selector.xlen:
+            self.form = "pair"
+        else:
+            self.form = _wanted_extension(result) if type.bits < selector.xlen else "any"
+        registers = [virtual(regclass, type) for _ in range(2 if self.form == "pair" else 1)]
+        self.phis = [selector.insert(Inst(op.PHI, [register], [])) for register in registers]
+        if self.form == "pair":
+            selector.pairs[result] = registers
+        else:
+            selector.define(result, registers[0])
+        if self.form in ("sext", "zext"):
+            selector.widths.promise(registers[0], type.bits, self.form == "sext")
+
+    def connect(self, selector: Selector, constants: Constants) -> None:
+        incoming = []
+        for index, block in enumerate(self.generic.blocks):
+            selector.move_to(block, block.first_terminator())
+            incoming.append(self._operands(selector, self.generic.args[index], constants))
+        for half, phi in enumerate(self.phis):
+            phi.set_args([operands[half] for operands in incoming])
+            phi.blocks = self.generic.blocks.copy()
+
+    def _operands(self, selector: Selector, value: Value, constants: Constants) -> list[Value]:
+        form = self.form
+        if form == "vector":
+            return [selector.vr(value)]
+        if form == "float":
+            return [selector.undefined(FPR, value) if value.is_undefined() else selector.fpr(value)]
+        if form == "pair":
+            return [selector.allocatable(half) for half in selector.pair(value)]
+        if value.constant is not None:
+            key = (selector.block, value.constant if form == "zext" else signed(value.constant, value.type.bits))
+            return [constants.get(key) or constants.setdefault(key, selector.fresh_number(key[1]))]
+        if form == "any":
+            return [selector.own(value)]
+        return [selector.allocatable(selector.sext(value) if form == "sext" else selector.zext(value))]
+
+
+def _wanted_extension(value: Value) -> str:
+    """How to extend what flows into a phi, so that its users need not. Most instructions on 32 bits extend the sign."""
+    readers = [user.op for user in value.users()]
+    if value.type.bits == 1 or readers == [op.ZEXT]:
+        return "zext"
+    if value.type.bits == 32:
+        return "sext" if any(opcode in _EXTENSION_READERS for opcode in readers) else "any"
+    return "sext" if is_read_signed(value) else "any"

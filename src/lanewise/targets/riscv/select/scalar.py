@@ -1,0 +1,93 @@
+"""Which function selects each scalar opcode. Arithmetic is left to `scalar_rules`."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Inst
+from lanewise.ir.flags import NNEG
+from lanewise.ir.opcodes import Opcode
+from lanewise.support.errors import Unsupported
+from lanewise.support.hints import Callable, Final
+from lanewise.support.integers import signed
+from lanewise.targets.riscv.isa.row import CYCLE, TIME
+from lanewise.targets.riscv.registers import ZERO, x
+from lanewise.targets.riscv.select import compares, memory
+from lanewise.targets.riscv.select.core import Selector
+
+
+def select_scalar(selector: Selector, inst: Inst) -> None:
+    _HANDLERS.get(inst.op, _by_rule)(selector, inst)
+
+
+def _by_rule(selector: Selector, inst: Inst) -> None:
+    from lanewise.targets.riscv.select.patterns import try_rules
+
+    if try_rules(selector, inst):
+        return
+    if inst.op is not op.SELECT:
+        raise Unsupported(f"{inst.op.name} on RISC-V", inst.line)
+    compares.select_choice(selector, inst)
+
+
+def _same_bits(selector: Selector, inst: Inst) -> None:
+    result, source = inst.defs[0], inst.args[0]
+    if result.type.bits == source.type.bits and selector.is_in_float(source):
+        selector.define(result, selector.fpr(source))
+    elif result.type.bits > selector.xlen:
+        selector.pairs[result] = selector.pair(source)
+    else:
+        selector.define(result, selector.gpr(source))
+
+
+def _extend(selector: Selector, inst: Inst) -> None:
+    source = inst.args[0]
+    by_sign = inst.op is op.SEXT or (inst.flags & NNEG and not selector.is_zero_extended(source))
+    selector.define(inst.defs[0], selector.sext(source) if by_sign else selector.zext(source))
+
+
+def _extend_in_register(selector: Selector, inst: Inst) -> None:
+    register = selector.gpr(inst.args[0])
+    selector.define(inst.defs[0], selector.extend_sign(register, inst.imm) if inst.op is op.SEXT_INREG else register)
+
+
+def _merge(selector: Selector, inst: Inst) -> None:
+    selector.pairs[inst.defs[0]] = [selector.gpr(half) for half in inst.args]
+
+
+def _unmerge(selector: Selector, inst: Inst) -> None:
+    for index, half in enumerate(selector.pair(inst.args[0])):
+        selector.define(inst.defs[index], half)
+
+
+def _vscale(selector: Selector, inst: Inst) -> None:
+    selector.define(inst.defs[0], selector.vscale_times(signed(inst.imm, max(inst.defs[0].type.bits, 8))))
+
+
+def _trap(selector: Selector, inst: Inst) -> None:
+    selector.put("unimp" if inst.op is op.TRAP else "ebreak", [], [])
+
+
+def _counter(selector: Selector, inst: Inst) -> None:
+    number = CYCLE if inst.op is op.READCYCLECOUNTER else TIME
+    selector.define(inst.defs[0], selector.run("csrrs", [number, x(ZERO)]))
+
+
+def _unreachable(selector: Selector, inst: Inst) -> None:
+    selector.branch(op.UNREACHABLE, [], [])
+
+
+_HANDLERS: Final[dict[Opcode, Callable[[Selector, Inst], None]]] = {
+    op.COPY: _same_bits, op.BITCAST: _same_bits, op.FREEZE: _same_bits, op.TRUNC: _same_bits, op.ANYEXT: _same_bits,
+    op.PTRTOINT: _same_bits, op.INTTOPTR: _same_bits, op.ADDRSPACE_CAST: _same_bits,
+    op.SEXT: _extend, op.ZEXT: _extend,
+    op.SEXT_INREG: _extend_in_register, op.ASSERT_SEXT: _extend_in_register, op.ASSERT_ZEXT: _extend_in_register,
+    op.MERGE_VALUES: _merge, op.UNMERGE_VALUES: _unmerge, op.VSCALE: _vscale,
+    op.ICMP: compares.select_icmp, op.BR: compares.select_branch, op.BRCOND: compares.select_branch,
+    op.GLOBAL_VALUE: memory.select_global,
+    op.LOAD: memory.select_load, op.SEXTLOAD: memory.select_load, op.ZEXTLOAD: memory.select_load,
+    op.STORE: memory.select_store, op.FENCE: memory.select_fence, op.ATOMICRMW: memory.select_atomic_update,
+    op.ATOMIC_CMPXCHG: memory.select_compare_and_swap, op.DYN_STACKALLOC: memory.select_stack_change,
+    op.STACKSAVE: memory.select_stack_change, op.STACKRESTORE: memory.select_stack_change,
+    op.TRAP: _trap, op.DEBUGTRAP: _trap, op.UNREACHABLE: _unreachable,
+    op.READCYCLECOUNTER: _counter, op.READSTEADYCOUNTER: _counter,
+}  # fmt: skip

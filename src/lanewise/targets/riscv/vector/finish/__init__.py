@@ -1,0 +1,1 @@
+"""After selection: lengths, masks and order. After allocation: copies, `vsetvli` and rounding modes."""

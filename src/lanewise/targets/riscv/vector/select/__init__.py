@@ -1,0 +1,1 @@
+"""One machine instruction for each legal vector operation."""
