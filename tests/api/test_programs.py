@@ -44,7 +44,7 @@ def test_anything_whose_text_is_ir_compiles():
         (lambda: lanewise.compile("define void @f() {\n  bogus\n}", target="fiji"), "<input>:2:3: error"),
         (lambda: lanewise.compile(SAXPY, target="rv64gcv"), "saxpy"),
         (lambda: lanewise.compile(SAXPY, target="fiji").call("saxpy"), "use `launch`"),
-        (lambda: lanewise.compile(SAXPY, target="fiji").launch("saxpy", groups=1.5), "an extent"),
+        (lambda: lanewise.compile(SAXPY, target="fiji").launch("saxpy", groups=1.5), "positive integers"),
         (lambda: lanewise.compile(MINIMUM, target="rv64gcv_zvfh").call("minimun"), "did you mean 'minimum'"),
         (lambda: lanewise.compile(MINIMUM, target="rv64gcv_zvfh").call("minimum", 1, 2, 3, vlen=100), "(?i)vlen"),
         (lambda: lanewise.load(EXAMPLES / "saxpy.ll"), "saxpy.ll: error"),

@@ -1,4 +1,4 @@
-"""Expansions that a solver cannot prove: run them in the GCN simulator, on the inputs that are hardest for them."""
+"""Expansions that a solver cannot prove: run them in a simulator, on the inputs that are hardest for them."""
 
 import numpy as np
 import pytest
@@ -66,6 +66,39 @@ def test_division_next_to_every_multiple(gpu, bits):
         found = run(gpu, f"i{bits}", f"{name} T %a, %b", as_words(dividends, bits), as_words(divisors, bits))
         wanted = [divided(name, *pair, bits) for pair in zip(dividends, divisors, strict=True)]
         assert (found == as_words(wanted, bits)).all()
+
+
+def test_a_very_wide_product_is_made_in_a_loop():
+    bits, random = 33 * 32, np.random.default_rng(0)
+    program = lanewise.compile(
+        f"""define void @f(ptr %p, ptr %q) {{
+            %a = load i{bits}, ptr %p
+            %b = load i{bits}, ptr %q
+            %r = mul i{bits} %a, %b
+            store i{bits} %r, ptr %p
+            ret void
+        }}""",
+        "rv32gc",
+    )
+    a, b = random.integers(0, 256, (2, bits // 8), np.uint8)
+    wanted = int.from_bytes(a, "little") * int.from_bytes(b, "little") % (1 << bits)
+    program.call("f", a, b)
+    assert int.from_bytes(a, "little") == wanted
+    assert program.stats["f"]["instructions"] < 2000
+
+
+def test_a_huge_exponent_keeps_its_parity():
+    text = """define float @f(float %x, i64 %n) {
+        %r = call float @llvm.powi.f32.i64(float %x, i64 %n)
+        ret float %r
+    }
+    define float @__powisf2(float %x, i32 signext %n) {
+        %odd = trunc i32 %n to i1
+        %r = select i1 %odd, float %x, float 1.0
+        ret float %r
+    }"""
+    program = lanewise.compile(text, "rv64gc")
+    assert [program.call("f", -1.0, n) for n in (1 << 40, (1 << 40) + 1, -(1 << 40) - 1, 3)] == [1, -1, -1, -1]
 
 
 def floats(type, seed, count=COUNT):

@@ -10,7 +10,7 @@ from lanewise.ir.code import Block, Function, Inst, Value, immediate, physical
 from lanewise.ir.edit import split_critical_edges
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.registers import Bank, Constraints, RegisterClass
-from lanewise.ir.signature import Parameter, Signature
+from lanewise.ir.signature import void_signature
 from lanewise.ir.types import S32
 from lanewise.regalloc.allocator import allocate
 from lanewise.regalloc.checker import AllocationError, Checker
@@ -31,7 +31,7 @@ def value(size):
 class Writer:
     def __init__(self, seed=0):
         self.random = Random(seed)
-        self.function = Function("f", Signature([], Parameter("", [], 0, 1, {})))
+        self.function = Function("f", void_signature())
         self.count = 0
         self.start_block()
 

@@ -1,7 +1,7 @@
 """The simplifier on its own: what it leaves of a function, and that this means the same."""
 
 import pytest
-from refinement import assert_refines
+from refinement import assert_refines, parsed
 
 from lanewise.ir.edit import remove_dead_code
 from lanewise.rewrite.simplify import Simplifier
@@ -40,3 +40,14 @@ def test_what_is_left(body):
     function = assert_refines(text, simplify, strict=True, proved=True).functions["f"]
     names = [inst.op.name.removeprefix("G_") for inst in function.insts()]
     assert " ".join(name for name in names if name not in ("ARGUMENTS", "CONSTANT", "RETURN")) == CASES[body]
+
+
+def test_instructions_that_differ_in_their_second_result_stay_apart():
+    function = parsed("""define i32 @f(float %x, ptr %p) {
+        %a = call { float, i16 } @llvm.frexp.f32.i16(float %x)
+        %b = call { float, i32 } @llvm.frexp.f32.i32(float %x)
+        store { float, i16 } %a, ptr %p
+        %r = extractvalue { float, i32 } %b, 1
+        ret i32 %r }""").functions["f"]
+    simplify(function)
+    assert function.blocks[0].last.args[0].type.bits == 32

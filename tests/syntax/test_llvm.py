@@ -180,14 +180,56 @@ def test_wrong_input_is_located(code, message):
         "@g = constant [9999999999 x i8] zeroinitializer",
         "define void @f() align 4294967296 { ret void }",
         "declare void @f(<8192 x i8192>)",
+        "@a = alias i8, ptr @b\n@b = alias i8, ptr @a",
     ],
-    ids=["arrays", "expressions", "names", "data", "zeros", "padding", "vector"],
+    ids=["arrays", "expressions", "names", "data", "zeros", "padding", "vector", "aliases"],
 )
 def test_limits_refuse_quickly(text):
     start = time.process_time()
     with pytest.raises(Error, match="limit of"):
         read(text)
     assert time.process_time() - start < 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "define void @f() vscale_range(x) { ret void }",
+        'define void @f() "align"="wide" { ret void }',
+        'define void @f() "align"="3" { ret void }',
+        "@g = global <vscale x 2 x i64> zeroinitializer",
+    ],
+)
+def test_wrong_definitions_are_located(text):
+    with pytest.raises(Error) as caught:
+        read("\n" + text)
+    assert caught.value.line == 2
+
+
+def test_an_initializer_that_cannot_be_evaluated_costs_its_users():
+    module = read("""@good = global i8 1
+        @bad = global { i64,
+                        i8 } { i64 xor (i64 ptrtoint (ptr @good to i64), i64 1), i8 0 }, align 8
+        @holder = global ptr @bad
+        @other_name = alias ptr, ptr @holder
+        define ptr @user() { ret ptr @other_name }
+        define ptr @bystander() { ret ptr @good }""")
+    lines = {name: one.error.line for name, one in (module.variables | module.functions).items() if one.error}
+    assert lines == {"bad": 2, "holder": 4, "user": 6}
+    assert module.functions["bystander"].blocks and not module.functions["user"].blocks
+
+
+def test_constructors_go_where_the_c_library_finds_them():
+    module = read("""@llvm.global_ctors = appending global [2 x { i32, ptr, ptr }]
+        [{ i32, ptr, ptr } { i32 65535, ptr @f, ptr @g }, { i32, ptr, ptr } { i32 101, ptr @g, ptr null }]
+        declare void @f()
+        declare void @g()""")
+    entries = [(one.section, one.size, one.references[0].symbol) for one in module.variables.values()]
+    assert entries == [(".init_array", 8, "f"), (".init_array.101", 8, "g")]
+
+
+def test_a_comment_does_not_make_a_declaration_an_intrinsic():
+    assert "f" in read("declare void @f() ; like @llvm.trap()").functions
 
 
 def test_line_ends_and_byte_order_mark_change_nothing():

@@ -19,10 +19,8 @@ CHOICES: Final = frozenset(
     (op.COPY, op.SMIN, op.SMAX, op.PHI, op.BUILD_VECTOR, op.CONCAT_VECTORS, op.SPLAT_VECTOR, op.SHUFFLE_VECTOR)
 )
 FROM_FIRST: Final = frozenset((op.VP_LIMIT, op.EXTRACT_VECTOR_ELT, op.EXTRACT_SUBVECTOR, op.VP_REVERSE))
-COUNTS: Final = frozenset((op.CTPOP, op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF))
-RESIZES: Final = frozenset((op.TRUNC, op.ANYEXT, op.ZEXT, op.SEXT, op.PTRTOINT, op.INTTOPTR))
+CONVERSIONS: Final = op.RESIZES | {op.PTRTOINT, op.INTTOPTR}
 LOGIC: Final = frozenset((op.AND, op.OR, op.XOR))
-SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))
 ARITHMETIC: Final = frozenset((op.ADD, op.MUL, op.UMULH, op.UDIV, op.UREM, op.UMIN, op.UMAX, op.USUBSAT))
 KEEP_NAN_OUT: Final = frozenset(
     (op.FNEG, op.FABS, op.FCOPYSIGN, op.FPEXT, op.FPTRUNC, op.FCANONICALIZE, op.FFLOOR, op.FCEIL, op.FRINT, op.VP_LIMIT)
@@ -55,9 +53,9 @@ def known(value: Value, depth: int) -> Known:
     opcode = inst.op
     if opcode in LOGIC:
         return _logic(inst, depth - 1)
-    if opcode in SHIFTS:
+    if opcode in op.SHIFTS:
         return _shift(inst, bits, depth - 1)
-    if opcode in RESIZES:
+    if opcode in CONVERSIONS:
         return _resize(inst, bits, depth - 1)
     if opcode in ARITHMETIC:
         return _arithmetic(inst, bits, depth - 1), 0
@@ -163,7 +161,7 @@ def _other(inst: Inst, value: Value, depth: int) -> Known:
         return signed(zeros, inst.imm) & ones(bits), signed(set_bits, inst.imm) & ones(bits)
     if opcode is op.ZEXTLOAD and not value.type.is_vector:
         return _above(inst.memory().type.size, bits), 0
-    if opcode in COUNTS:
+    if opcode in op.COUNTS:
         may_be_poison = opcode is op.CTLZ_ZERO_UNDEF or opcode is op.CTTZ_ZERO_UNDEF
         if may_be_poison and not value.type.is_vector and not known(args[0], depth)[1]:
             return 0, 0  # for the same reason as a shift that may be too long

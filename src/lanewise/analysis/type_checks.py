@@ -16,7 +16,7 @@ def type_fault(inst: Inst) -> str:
     opcode = inst.op
     if not opcode.shape:
         return "it needs a signature" if opcode is op.CALL and not isinstance(inst.info, Signature) else ""
-    types = shape_types(inst)
+    types = _shape_types(inst)
     if types is None:
         return f"the types {_listed(inst)} do not fit its shape, {opcode.shape}"
     if opcode.traits & op.LANEWISE and not _lanes_agree(opcode, types):
@@ -34,7 +34,7 @@ def _listed(inst: Inst) -> str:
     return f"({results}) = ({operands})"
 
 
-def shape_types(inst: Inst) -> list[Type] | None:
+def _shape_types(inst: Inst) -> list[Type] | None:
     """The type for each index of the shape, or None if the instruction does not fit it."""
     results, _, operands = inst.op.shape.partition(":")
     bound: dict[str, Type] = {}
@@ -131,14 +131,8 @@ def _from_pointer(inst: Inst, types: list[Type]) -> bool:
 def _is_masked(inst: Inst, types: list[Type]) -> bool:
     """The last two operands are a mask and a length."""
     mask, length = inst.args[-2].type, inst.args[-1].type
-    lanes = (
-        inst.args[1].type.lanes
-        if inst.op is op.VP_REDUCE
-        else inst.args[0].type.lanes
-        if inst.op is op.VP_FIRST
-        else types[0].lanes
-    )
-    return mask.bits == 1 and mask.lanes == lanes and not length.is_vector
+    vector = inst.args[-3].type if inst.op is op.VP_REDUCE or inst.op is op.VP_FIRST else types[0]
+    return mask.bits == 1 and mask.lanes == vector.lanes and not length.is_vector
 
 
 def _has_cases(inst: Inst, types: list[Type]) -> bool:
@@ -146,20 +140,10 @@ def _has_cases(inst: Inst, types: list[Type]) -> bool:
     return isinstance(cases, (tuple, list)) and len(cases) + 1 == len(inst.blocks)
 
 
-_MASKED_ACCESSES: Final = [
-    op.VP_LOAD,
-    op.VP_STORE,
-    op.VP_STRIDED_LOAD,
-    op.VP_STRIDED_STORE,
-    op.VP_GATHER,
-    op.VP_SCATTER,
-]
-_ACCESSES: Final = [op.LOAD, op.SEXTLOAD, op.ZEXTLOAD, op.STORE, op.ATOMICRMW, op.ATOMIC_CMPXCHG]
-_OTHER_ACCESSES: Final = [
-    op.ATOMIC_CMPXCHG_WITH_SUCCESS, op.FENCE, op.MEMCPY, op.MEMMOVE, op.MEMSET, op.EXPAND_LOAD, op.COMPRESS_STORE,
-]  # fmt: skip
+_ACCESSES: Final = [*op.LOAD_EXTENSIONS, op.STORE, op.ATOMICRMW, op.ATOMIC_CMPXCHG]
+_OTHER_ACCESSES: Final = [op.ATOMIC_CMPXCHG_WITH_SUCCESS, op.FENCE, op.EXPAND_LOAD, op.COMPRESS_STORE]
 _INFO_CLASSES: Final[dict[Opcode, type]] = {
-    **dict.fromkeys(_ACCESSES + _MASKED_ACCESSES + _OTHER_ACCESSES, Memory),
+    **dict.fromkeys([*_ACCESSES, *op.MASKED_ACCESSES, *op.TRANSFERS, *_OTHER_ACCESSES], Memory),
     op.GLOBAL_VALUE: str,
     op.READ_REGISTER: str,
     op.WRITE_REGISTER: str,
@@ -183,6 +167,6 @@ _RULES: Final[dict[Opcode, Callable[[Inst, list[Type]], bool]]] = {
     **dict.fromkeys(_ACCESSES, _accesses),
     **dict.fromkeys([op.PTR_ADD, op.PTRMASK, op.INTTOPTR], _offsets),
     **dict.fromkeys([op.PTRTOINT, op.ADDRSPACE_CAST], _from_pointer),
-    **dict.fromkeys([op.VP_LIMIT, op.VP_MERGE, op.VP_REDUCE, op.VP_FIRST, *_MASKED_ACCESSES], _is_masked),
+    **dict.fromkeys([op.VP_LIMIT, op.VP_MERGE, op.VP_REDUCE, op.VP_FIRST, *op.MASKED_ACCESSES], _is_masked),
     op.SWITCH: _has_cases,
 }

@@ -46,13 +46,13 @@ def _verify_links(function: Function) -> None:
 
 def verify_code(function: Function) -> None:
     """What text can get wrong too: the order within blocks, branches, dominance and types."""
+    listed = set(function.blocks)
     for block in function.blocks:
         for successor in block.successors():
             if successor is function.blocks[0]:
                 raise Error("a branch leads to the entry block", function.line)
-    listed = set(function.blocks)
-    if not all(listed.issuperset(block.successors()) for block in function.blocks):
-        raise Error("a branch leads to a block that the function does not list", function.line)
+            if successor not in listed:
+                raise Error("a branch leads to a block that the function does not list", function.line)
     graph = control_flow(function) if len(function.blocks) > 1 else None
     for block in function.blocks:
         if graph is None or block in graph.index:
@@ -99,11 +99,7 @@ def _verify_place(inst: Inst, is_generic: bool) -> None:
             raise _fault(inst, "a phi must be at the top of its block")
         if previous.op.traits & op.TERMINATOR and not inst.op.traits & op.TERMINATOR:
             raise _fault(inst, "it follows a terminator")
-    if (
-        is_generic
-        and inst.op.traits & op.TERMINATOR
-        and len(inst.blocks) != _TARGET_COUNTS.get(inst.op, len(inst.blocks))
-    ):
+    if is_generic and len(inst.blocks) != _TARGET_COUNTS.get(inst.op, len(inst.blocks)):
         raise _fault(inst, "it has the wrong number of targets")
 
 

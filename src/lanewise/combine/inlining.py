@@ -59,7 +59,7 @@ def _inline(call: Inst, caller: Function, callee: Function) -> None:
         if inst.op is op.CONSTANT:
             made = [b.constant(types[0], inst.imm, bool(inst.flags & FLOAT))]
         elif inst.op is op.IMPLICIT_DEF:
-            made = [b.poison(types[0]) if inst.flags & POISON else b.undef(types[0])]
+            made = [b.undefined_as(types[0], bool(inst.flags & POISON))]
         else:
             made = b.emit(inst.op, types, [copies[value] for value in inst.args], inst.imm, inst.info, inst.flags)
         copies.update(zip(inst.defs, made, strict=True))

@@ -14,7 +14,6 @@ from lanewise.ir.types import scalar
 from lanewise.support.hints import Final
 from lanewise.support.integers import signed
 
-LOADS: Final = {op.LOAD: op.ANYEXT, op.ZEXTLOAD: op.ZEXT, op.SEXTLOAD: op.SEXT}
 # These bound the time for each access, and how long a value waits in a register.
 MOST_GROUPS: Final = 8
 MOST_MEMBERS: Final = 32
@@ -64,7 +63,7 @@ def merge_neighbours(function: Function, memories: Memories) -> None:
 
 
 def _is_simple(inst: Inst) -> bool:
-    if inst.op not in LOADS and inst.op is not op.STORE:
+    if inst.op not in op.LOAD_EXTENSIONS and inst.op is not op.STORE:
         return False
     type, memory = (inst.defs or inst.args)[0].type, inst.memory()
     is_whole = type.size == memory.type.size or not (type.is_vector or type.is_pointer)
@@ -167,6 +166,7 @@ class _Merger(Builder):
         for member in members:
             other = member.inst.memory()
             memory.invariant = memory.invariant and other.invariant
+            memory.dereferenceable = memory.dereferenceable and other.dereferenceable
             memory.unclobbered = memory.unclobbered and other.unclobbered
             if (member.number < place.number) == first.is_load:
                 place = member
@@ -199,7 +199,6 @@ class _Merger(Builder):
         """Replace a load by its share of a value that lies at `offset`."""
         type = load.inst.defs[0].type
         is_whole = type.size == 8 * load.size
-        part = self.value(
-            op.EXTRACT, type if is_whole else scalar(8 * load.size), [bytes_read], 8 * (load.offset - offset)
-        )
-        load.inst.replace_with([part if is_whole else self.value(LOADS[load.inst.op], type, [part])])
+        part_type = type if is_whole else scalar(8 * load.size)
+        part = self.value(op.EXTRACT, part_type, [bytes_read], 8 * (load.offset - offset))
+        load.inst.replace_with([part if is_whole else self.value(op.LOAD_EXTENSIONS[load.inst.op], type, [part])])

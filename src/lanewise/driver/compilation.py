@@ -18,7 +18,7 @@ Observer = Callable[[str, Function], None]
 
 
 class Compilation:
-    """Parses the source. After `run`, a function is either compiled or has an `error`, which is also in `errors`."""
+    """Parses the source. After `run`, a symbol is either compiled or has an `error`, which is also in `errors`."""
 
     def __init__(self, source: Source, options: Options) -> None:
         self.source = source
@@ -36,6 +36,9 @@ class Compilation:
             functions = self.target.prepare(self.module)
         except Error as error:
             raise self._placed(error) from None
+        for variable in self.module.variables.values():
+            if variable.error is not None:
+                self.errors.append(self.source.locate(variable.error))
         for function in functions:
             if function.error is None:
                 self._compile(function, only, stop_after)

@@ -7,6 +7,7 @@ from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.flags import FLOAT, POISON
 from lanewise.ir.memory import Memory
 from lanewise.ir.opcodes import Opcode
+from lanewise.ir.signature import void_signature
 from lanewise.ir.types import S1, S32, Type, scalar
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
@@ -83,6 +84,10 @@ class Builder:
             return self.value(op.INTTOPTR, type, [self.cast(value, type.with_bits(type.bits))])
         return self.value(op.BITCAST, type, [value])
 
+    def bits_of(self, value: Value) -> Value:
+        """Pointers or bfloats as integers of their width."""
+        return self.cast(value, value.type.with_bits(value.type.bits))
+
     def split(self, value: Value, part: Type) -> list[Value]:
         if part is value.type:
             return [value]
@@ -128,6 +133,9 @@ class Builder:
     def poison(self, type: Type) -> Value:
         return self._shared(type, POISON_KEY, POISON)
 
+    def undefined_as(self, type: Type, is_poison: bool) -> Value:
+        return self.poison(type) if is_poison else self.undef(type)
+
     def all_active(self, type: Type) -> list[Value]:
         """The mask and the length under which every lane of `type` is active."""
         return [self.constant(type.with_element(S1), 1), self.constant(S32, op.WHOLE)]
@@ -149,3 +157,10 @@ class Builder:
         first = entry.first
         entry.insert(inst, first.next if first is not None and first.op is op.ARGUMENTS else first)
         return value
+
+
+def scratch_builder() -> Builder:
+    """Somewhere to build what stands outside any function."""
+    function = Function("", void_signature())
+    function.blocks.append(Block())
+    return Builder(function)

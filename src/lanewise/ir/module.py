@@ -51,7 +51,6 @@ class Module:
     def __init__(self, source: Source, dialect: Dialect) -> None:
         self.source = source
         self.dialect = dialect
-        self.triple = ""
         self.flags: dict[str, str] = {}  # llvm.module.flags that hold one number or string
         self.functions: dict[str, Function] = {}  # declarations too, but no intrinsics
         self.variables: dict[str, Variable] = {}

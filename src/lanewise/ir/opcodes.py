@@ -307,3 +307,11 @@ OPAQUE_BRANCH: Final = _generic("OPAQUE_BRANCH", "", TERMINATOR)  # as OPAQUE; b
 # What the register allocator adds, besides COPY. info: a StackSlot; imm: the first register's place in it.
 SPILL: Final = _generic("SPILL", ":0", WRITES)
 RELOAD: Final = _generic("RELOAD", "0:", READS)
+
+# Families.
+SHIFTS: Final = frozenset((SHL, LSHR, ASHR))
+COUNTS: Final = frozenset((CTPOP, CTLZ, CTTZ, CTLZ_ZERO_UNDEF, CTTZ_ZERO_UNDEF))
+RESIZES: Final = frozenset((TRUNC, ANYEXT, ZEXT, SEXT))
+TRANSFERS: Final = frozenset((MEMCPY, MEMMOVE, MEMSET))
+MASKED_ACCESSES: Final = frozenset((VP_LOAD, VP_STORE, VP_STRIDED_LOAD, VP_STRIDED_STORE, VP_GATHER, VP_SCATTER))
+LOAD_EXTENSIONS: Final = {LOAD: ANYEXT, ZEXTLOAD: ZEXT, SEXTLOAD: SEXT}

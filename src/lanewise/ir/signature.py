@@ -36,3 +36,7 @@ class Signature:
         self.convention = convention  # as LLVM spells it
         self.named = -1  # if variadic, how many parameters come before the dots
         self.tail = ""  # at a call: "tail", "musttail", "notail" or empty
+
+
+def void_signature() -> Signature:
+    return Signature([], Parameter("", [], 0, 1, {}))

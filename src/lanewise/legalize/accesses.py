@@ -12,8 +12,7 @@ from lanewise.legalize.parts import lanes_of
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, is_power_of_two, log2
 
-EXTENSION: Final = {op.LOAD: op.ANYEXT, op.ZEXTLOAD: op.ZEXT, op.SEXTLOAD: op.SEXT}
-ACCESSES: Final = frozenset((*EXTENSION, op.STORE))
+ACCESSES: Final = frozenset((*op.LOAD_EXTENSIONS, op.STORE))
 
 
 def moved_type(inst: Inst) -> Type:
@@ -34,7 +33,7 @@ def retype_access(b: Legalizer, inst: Inst, type: Type) -> list[Value] | None:
     if inst.op is op.STORE:
         b.store(_converted(b, inst.args[0], type, op.ANYEXT), address, memory)
         return []
-    return [_converted(b, _load(b, inst.op, type, address, memory), old, EXTENSION[inst.op])]
+    return [_converted(b, _load(b, inst.op, type, address, memory), old, op.LOAD_EXTENSIONS[inst.op])]
 
 
 def _converted(b: Legalizer, value: Value, type: Type, extension: Opcode) -> Value:
@@ -84,7 +83,7 @@ def _whole_bytes(b: Legalizer, inst: Inst) -> list[Value]:
         b.store(b.resize(b.resize(inst.args[0], bits), memory.type.bits, op.ZEXT), inst.args[1], memory)
         return []
     loaded = b.resize(b.load(memory.type, inst.args[0], memory), bits)
-    return [b.resize(loaded, type.bits, EXTENSION[inst.op])]
+    return [b.resize(loaded, type.bits, op.LOAD_EXTENSIONS[inst.op])]
 
 
 def cut_access(b: Legalizer, inst: Inst, sizes: list[int]) -> list[Value] | None:
@@ -110,7 +109,7 @@ def cut_access(b: Legalizer, inst: Inst, sizes: list[int]) -> list[Value] | None
         return []
     if first == type.size:
         return [_assembled(b, type, pieces)]
-    return [b.resize(_assembled(b, scalar(first), pieces), type.bits, EXTENSION[inst.op])]
+    return [b.resize(_assembled(b, scalar(first), pieces), type.bits, op.LOAD_EXTENSIONS[inst.op])]
 
 
 def _piece_type(whole: Type, size: int) -> Type:

@@ -10,6 +10,7 @@ from lanewise.analysis.known_bits import active_bits, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import DISJOINT, EQ, FAST_MATH, FLOAT_PREDICATES, NE, NNAN, SLT, ULT
+from lanewise.ir.numbers import exponent_bias, fraction_bits
 from lanewise.ir.types import BF16, S32, Type
 from lanewise.legalize.control import Loop
 from lanewise.legalize.legalizer import Legalizer
@@ -19,27 +20,14 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two, ones, signed
 
 BIT_OPERATIONS: Final = frozenset((op.FNEG, op.FABS, op.FCOPYSIGN, op.IS_FPCLASS))
-FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52, 128: 112}
 
 
-def fraction_bits(type: Type) -> int:
-    return 7 if type.is_bfloat else FRACTION_BITS[type.bits]
-
-
-def exponent_bias(type: Type) -> int:
-    return ones(type.bits - fraction_bits(type) - 2)
-
-
-def number(b: Legalizer, type: Type, value: float) -> Value:
+def _number(b: Legalizer, type: Type, value: float) -> Value:
     return b.constant(type, float_bits(value, type.bits, type.is_bfloat), True)
 
 
-def compare(b: Legalizer, predicate: str, left: Value, right: Value) -> Value:
+def _compare(b: Legalizer, predicate: str, left: Value, right: Value) -> Value:
     return b.fcmp(FLOAT_PREDICATES[predicate], left, right)
-
-
-def _bits_of(b: Legalizer, value: Value) -> Value:
-    return b.cast(value, value.type.with_bits(value.type.bits))
 
 
 def _top(b: Legalizer, value: Value, bits: int) -> Value:
@@ -53,7 +41,7 @@ def _scaled(b: Legalizer, value: Value, exponent: int) -> Value:
     """A double's factor would take two words."""
     if value.type.bits == 64 and b.is_legal(op.FLDEXP, value.type, S32):
         return b.binary(op.FLDEXP, value, b.constant(S32, exponent))
-    return b.binary(op.FMUL, value, number(b, value.type, 2.0**exponent))
+    return b.binary(op.FMUL, value, _number(b, value.type, 2.0**exponent))
 
 
 def _extended(b: Legalizer, value: Value, bits: int) -> Value:
@@ -91,7 +79,7 @@ def _fused_in_wider(b: Legalizer, inst: Inst, bits: int) -> Value:
         op.FADD, b.binary(op.FSUB, product, b.binary(op.FSUB, total, share)), b.binary(op.FSUB, addend, share)
     )
     truncated = b.binary(op.ADD, total, b.binary(op.ASHR, b.binary(op.XOR, total, error), bits - 1))
-    odd = b.select(compare(b, "one", error, number(b, total.type, 0.0)), b.binary(op.OR, truncated, 1), total)
+    odd = b.select(_compare(b, "one", error, _number(b, total.type, 0.0)), b.binary(op.OR, truncated, 1), total)
     return b.value(op.FPTRUNC, inst.defs[0].type, [odd])
 
 
@@ -111,7 +99,7 @@ def _extend(b: Legalizer, inst: Inst) -> list[Value] | None:
     source, type = inst.args[0], inst.defs[0].type
     if type.bits > 32 > source.type.bits:
         return [_extended(b, _extended(b, source, 32), type.bits)]
-    return [b.binary(op.SHL, b.resize(_bits_of(b, source), 32), 16)] if source.type.is_bfloat else None
+    return [b.binary(op.SHL, b.resize(b.bits_of(source), 32), 16)] if source.type.is_bfloat else None
 
 
 def _truncate(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -119,25 +107,25 @@ def _truncate(b: Legalizer, inst: Inst) -> list[Value] | None:
     if source.type.bits > 32 > type.bits:
         single = b.value(op.FPTRUNC, type.with_bits(32), [source])
         back = _extended(b, single, source.type.bits)
-        grew = compare(b, "ogt", b.unary(op.FABS, back), b.unary(op.FABS, source))
+        grew = _compare(b, "ogt", b.unary(op.FABS, back), b.unary(op.FABS, source))
         truncated = b.binary(op.SUB, single, b.resize(grew, 32, op.ZEXT))
-        odd = b.binary(op.OR, truncated, b.resize(compare(b, "one", back, source), 32, op.ZEXT))
+        odd = b.binary(op.OR, truncated, b.resize(_compare(b, "one", back, source), 32, op.ZEXT))
         return [b.value(op.FPTRUNC, type, [odd])]
     if not type.is_bfloat:
         return None
     is_odd = b.binary(op.AND, b.binary(op.LSHR, source, 16), 1)
     rounded = b.binary(op.ADD, b.binary(op.ADD, is_odd, source), 0x7FFF)
     if not inst.flags & NNAN:
-        rounded = b.select(compare(b, "uno", source, source), b.binary(op.OR, source, 1 << 22), rounded)
+        rounded = b.select(_compare(b, "uno", source, source), b.binary(op.OR, source, 1 << 22), rounded)
     return [b.cast(b.resize(b.binary(op.LSHR, rounded, 16), 16), type.with_element(BF16))]
 
 
 def _change_sign_bit(b: Legalizer, inst: Inst) -> list[Value] | None:
-    type, value = inst.defs[0].type, _bits_of(b, inst.args[0])
+    type, value = inst.defs[0].type, b.bits_of(inst.args[0])
     sign = 1 << type.bits - 1
     result = b.binary(op.XOR, value, sign) if inst.op is op.FNEG else b.binary(op.AND, value, sign - 1)
     if inst.op is op.FCOPYSIGN:
-        other = _bits_of(b, inst.args[1])
+        other = b.bits_of(inst.args[1])
         gap = type.bits - other.type.bits
         other = b.binary(op.SHL, b.resize(other, type.bits), gap) if gap > 0 else _top(b, other, type.bits)
         result = b.binary(op.OR, result, b.binary(op.AND, other, sign), DISJOINT)
@@ -146,7 +134,7 @@ def _change_sign_bit(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 def _classify_by_ranges(b: Legalizer, inst: Inst) -> list[Value] | None:
     """As integers, the classes of each sign lie in order: zero, denormal, normal, infinite, signaling and quiet NaN."""
-    type, value, mask = inst.args[0].type, _bits_of(b, inst.args[0]), inst.imm
+    type, value, mask = inst.args[0].type, b.bits_of(inst.args[0]), inst.imm
     sign, normal = 1 << type.bits - 1, 1 << fraction_bits(type)
     infinity = sign - normal
     starts = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2]
@@ -189,11 +177,11 @@ def _saturate_by_selects(b: Legalizer, inst: Inst) -> list[Value] | None:
     digits = type.bits - int(is_signed)
     bound = 2.0**digits if digits <= exponent_bias(value.type) else float("inf")
     result = b.value(op.FPTOSI if is_signed else op.FPTOUI, type, [value])
-    result = b.select(compare(b, "oge", value, number(b, value.type, bound)), b.constant(type, ones(digits)), result)
+    result = b.select(_compare(b, "oge", value, _number(b, value.type, bound)), b.constant(type, ones(digits)), result)
     if is_signed:
-        result = b.select(compare(b, "ogt", value, number(b, value.type, -bound)), result, 1 << digits)
-        return [b.select(compare(b, "ord", value, value), result, 0)]
-    return [b.select(compare(b, "ogt", value, number(b, value.type, 0.0)), result, 0)]
+        result = b.select(_compare(b, "ogt", value, _number(b, value.type, -bound)), result, 1 << digits)
+        return [b.select(_compare(b, "ord", value, value), result, 0)]
+    return [b.select(_compare(b, "ogt", value, _number(b, value.type, 0.0)), result, 0)]
 
 
 def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -215,7 +203,7 @@ def _convert_halves(b: Legalizer, inst: Inst) -> list[Value] | None:
     high = b.value(op.FPTOSI if keeps_sign else op.FPTOUI, half, [upper])
     if not keeps_sign:
         upper = b.value(op.UITOFP, real, [high])
-    low = b.value(op.FMA, real, [upper, number(b, real, -(2.0**half.bits)), rest])
+    low = b.value(op.FMA, real, [upper, _number(b, real, -(2.0**half.bits)), rest])
     result = b.join(whole, [b.value(op.FPTOUI, half, [low]), high])
     return [b.resize(_with_sign_of(b, result, value) if is_signed and not keeps_sign else result, type.bits)]
 
@@ -260,22 +248,22 @@ def _subtract_multiples(b: Legalizer, inst: Inst) -> list[Value] | None:
     if type.is_vector or type.bits not in (32, 64):
         return None
     dividend, divisor = [b.unary(op.FABS, value) for value in inst.args]
-    is_finite = compare(b, "olt", dividend, number(b, type, float("inf")))
-    is_defined = b.binary(op.AND, is_finite, compare(b, "ogt", divisor, number(b, type, 0.0)))
+    is_finite = _compare(b, "olt", dividend, _number(b, type, float("inf")))
+    is_defined = b.binary(op.AND, is_finite, _compare(b, "ogt", divisor, _number(b, type, 0.0)))
     digits = b.emit(op.FFREXP, [type, S32], [divisor])[0]
-    loop = Loop(b, [b.select(is_defined, dividend, number(b, type, float("nan")))])
+    loop = Loop(b, [b.select(is_defined, dividend, _number(b, type, float("nan")))])
     rest = loop.values[0]
     rest_digits, exponent = b.emit(op.FFREXP, [type, S32], [rest])
-    exponent = b.binary(op.SUB, exponent, b.resize(compare(b, "olt", rest_digits, digits), 32, op.ZEXT))
+    exponent = b.binary(op.SUB, exponent, b.resize(_compare(b, "olt", rest_digits, digits), 32, op.ZEXT))
     smaller = b.binary(op.FSUB, rest, b.value(op.FLDEXP, type, [digits, exponent]))
-    rest = b.select(compare(b, "oge", rest, divisor), smaller, rest)
-    loop.repeat_while(compare(b, "oge", rest, divisor), [rest])
+    rest = b.select(_compare(b, "oge", rest, divisor), smaller, rest)
+    loop.repeat_while(_compare(b, "oge", rest, divisor), [rest])
     return [b.binary(op.FCOPYSIGN, rest, inst.args[0])]
 
 
 def _power_by_squaring(b: Legalizer, inst: Inst) -> list[Value] | None:
     base, exponent = inst.args
-    one = number(b, base.type, 1.0)
+    one = _number(b, base.type, 1.0)
     if exponent.constant is None:
         power = b.binary(op.FPOW, b.unary(op.FABS, base), b.value(op.SITOFP, base.type, [exponent]), inst.flags)
         return [b.select(b.resize(exponent, 1), b.binary(op.FCOPYSIGN, power, base), power)]

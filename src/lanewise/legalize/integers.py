@@ -79,27 +79,23 @@ def _divide_bit_by_bit(b: Legalizer, inst: Inst) -> list[Value] | None:
     return [digits]
 
 
-def _as_integer(b: Legalizer, value: Value) -> Value:
-    return b.cast(value, value.type.with_bits(value.type.bits))
-
-
 def _resize_apart(b: Legalizer, inst: Inst) -> list[Value] | None:
     """Convert between a pointer and an integer of its own width."""
     source, type = inst.args[0], inst.defs[0].type
     if source.type.bits == type.bits:
         return None
-    return [b.cast(b.resize(_as_integer(b, source), type.bits, op.ZEXT), type)]
+    return [b.cast(b.resize(b.bits_of(source), type.bits, op.ZEXT), type)]
 
 
 def _add_addresses(b: Legalizer, inst: Inst) -> list[Value] | None:
     type = inst.defs[0].type
-    return [b.cast(b.binary(op.ADD, _as_integer(b, inst.args[0]), b.resize(inst.args[1], type.bits, op.SEXT)), type)]
+    return [b.cast(b.binary(op.ADD, b.bits_of(inst.args[0]), b.resize(inst.args[1], type.bits, op.SEXT)), type)]
 
 
 def _compare_addresses(b: Legalizer, inst: Inst) -> list[Value] | None:
     if not inst.args[0].type.is_pointer:
         return None
-    return b.again(inst, [inst.defs[0].type], [_as_integer(b, value) for value in inst.args])
+    return b.again(inst, [inst.defs[0].type], [b.bits_of(value) for value in inst.args])
 
 
 def _select_by_mask(b: Legalizer, inst: Inst) -> list[Value] | None:

@@ -6,7 +6,8 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, GREATER, LESS, NE, SGE, SGT, SLE, SLT, UNORDERED, inverted
 from lanewise.ir.memory import Memory, StackSlot
-from lanewise.ir.signature import Parameter, Part, Signature
+from lanewise.ir.numbers import FORMATS
+from lanewise.ir.signature import Parameter, Part, void_signature
 from lanewise.ir.types import S1, S32, Type, pointer
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
@@ -37,7 +38,6 @@ COMPARISONS: Final = {
 }  # fmt: skip
 BLOCK_ROUTINES: Final = {op.MEMCPY: "memcpy", op.MEMMOVE: "memmove", op.MEMSET: "memset"}
 LETTERS: Final = {16: "h", 32: "s", 64: "d", 128: "t"}
-FORMATS: Final = {16: "half", 32: "float", 64: "double", 128: "fp128"}
 LIBM_SUFFIXES: Final = {32: "f", 64: "", 128: "l"}
 
 
@@ -61,7 +61,7 @@ def libcall(b: Legalizer, inst: Inst) -> list[Value] | None:
     if inst.op is op.FFREXP:
         return _frexp(b, inst, name)
     if kinds == "ffi":
-        args = [args[0], _as_int(b, args[1])]
+        args = [args[0], _as_int(b, args[1], inst.op is op.FPOWI)]
     if name.startswith("ll"):
         return [b.resize(call(b, name, kinds, type.with_bits(64), args)[0], type.bits, op.SEXT)]
     return call(b, name, kinds, type, args)
@@ -86,9 +86,12 @@ def _letters(type: Type, kind: str) -> str:
     return "bf" if type.is_bfloat else LETTERS[type.bits] + kind
 
 
-def _as_int(b: Legalizer, exponent: Value) -> Value:
+def _as_int(b: Legalizer, exponent: Value, keeps_parity: bool) -> Value:
+    """Beyond an int's range only the sign matters, and for a power whether it is odd."""
     if exponent.type.bits > 32:
-        exponent = b.binary(op.SMAX, b.binary(op.SMIN, exponent, (1 << 31) - 1), -1 << 31)
+        clamped = b.binary(op.SMAX, b.binary(op.SMIN, exponent, (1 << 31) - 1), -1 << 31)
+        odd = b.binary(op.AND, exponent, 1)
+        exponent = b.binary(op.OR, b.binary(op.AND, clamped, -2), odd) if keeps_parity else clamped
     return b.resize(exponent, 32, op.SEXT)
 
 
@@ -106,16 +109,17 @@ def _address_type(b: Legalizer) -> Type:
 
 def call(b: Legalizer, name: str, kinds: str, result: Type, args: list[Value]) -> list[Value]:
     """`kinds` as in ROUTINES, with `-` for no result. The table's context gives an address's width as `xlen`."""
-    args = [b.cast(value, value.type.with_bits(16)) if value.type.is_bfloat else value for value in args]
+    args = [b.bits_of(value) if value.type.is_bfloat else value for value in args]
     types = [] if kinds[0] == "-" else [result.with_bits(result.bits)]
-    parameters = [_parameter(value.type, kinds[at + 1]) for at, value in enumerate(args)]
-    signature = Signature(parameters, _parameter(types[0], kinds[0]) if types else Parameter("", [], 0, 1, {}))
+    signature = void_signature()
+    signature.parameters = [_parameter(value.type, kinds[at + 1]) for at, value in enumerate(args)]
+    if types:
+        signature.result = _parameter(types[0], kinds[0])
     callee = b.value(op.GLOBAL_VALUE, _address_type(b), [], info=name)
     return [b.cast(value, result) for value in b.emit(op.CALL, types, [callee, *args], info=signature)]
 
 
 def _parameter(type: Type, kind: str) -> Parameter:
     attributes = {"signext": 1} if kind == "i" and type is S32 else {}
-    return Parameter(
-        "", [Part(type, FORMATS[type.bits] if kind == "f" else "")], type.bits // 8, type.bits // 8, attributes
-    )
+    part = Part(type, FORMATS[type.bits] if kind == "f" else "")
+    return Parameter("", [part], type.bits // 8, type.bits // 8, attributes)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.flags import AFN
+from lanewise.ir.numbers import fraction_bits
 from lanewise.ir.opcodes import Opcode
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
@@ -155,9 +156,8 @@ rule("lower-ptrmask", "(ptrmask p m)", "(inttoptr:p (and (ptrtoint:m p) m))", la
 
 def integral_from(m: Match) -> bool:
     """Every float from `#big` up is an integer."""
-    bits = m.type.bits
-    fraction = 7 if m.type.is_bfloat else {16: 10, 32: 23, 64: 52}.get(bits)
-    return fraction is not None and m.bind("big", float_bits(2.0**fraction, bits, m.type.is_bfloat))
+    type = m.type
+    return type.bits <= 64 and m.bind("big", float_bits(2.0 ** fraction_bits(type), type.bits, type.is_bfloat))
 
 
 rule("lower-fsub", "(fsub x y)", "(fadd.* x (fneg y))")

@@ -6,17 +6,18 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, NE, SGE, SIGNED, SLT
 from lanewise.ir.opcodes import Opcode
-from lanewise.ir.types import S1, Type, scalar
+from lanewise.ir.types import S1, S32, Type, scalar
+from lanewise.legalize.control import Loop
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import indexed_types, type_indices
 from lanewise.legalize.widening import widen
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, is_power_of_two, next_power_of_two, ones
 
+MOST_UNROLLED_PARTS: Final = 32  # of a factor; unrolled code grows with the square
+
 PARTWISE: Final = frozenset((op.AND, op.OR, op.XOR, op.SELECT, op.FREEZE))
 REVERSALS: Final = frozenset((op.BSWAP, op.BITREVERSE))
-SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))
-COUNTS: Final = frozenset((op.CTPOP, op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF))
 # The opcode for each part but the last, and for the last.
 CHAINS: Final = {
     op.ADD: (op.UADDE, op.UADDE), op.UADDO: (op.UADDE, op.UADDE), op.UADDE: (op.UADDE, op.UADDE),
@@ -24,14 +25,14 @@ CHAINS: Final = {
     op.SADDO: (op.UADDE, op.SADDE), op.SADDE: (op.UADDE, op.SADDE),
     op.SSUBO: (op.USUBE, op.SSUBE), op.SSUBE: (op.USUBE, op.SSUBE),
 }  # fmt: skip
-IN_PARTS: Final = frozenset((*PARTWISE, *REVERSALS, *SHIFTS, *CHAINS, op.MUL, op.UMULH))
+IN_PARTS: Final = frozenset((*PARTWISE, *REVERSALS, *op.SHIFTS, *CHAINS, op.MUL, op.UMULH))
 # An operand that is not of type 0, and that gives poison or wraps round before its low part overflows.
 TRUNCATABLE: Final = frozenset(
-    (*SHIFTS, op.SSHLSAT, op.USHLSAT, op.UBFX, op.SBFX, op.PTR_ADD, op.PTRMASK, op.INTTOPTR, op.EXTRACT_VECTOR_ELT,
+    (*op.SHIFTS, op.SSHLSAT, op.USHLSAT, op.UBFX, op.SBFX, op.PTR_ADD, op.PTRMASK, op.INTTOPTR, op.EXTRACT_VECTOR_ELT,
      op.INSERT_VECTOR_ELT, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE)
 )  # fmt: skip
 MODULAR: Final = frozenset((op.FSHL, op.FSHR, op.ROTL, op.ROTR))
-SMALL_RESULTS: Final = frozenset((*COUNTS, op.PTRTOINT, op.ICMP, op.FCMP, op.VSCALE))
+SMALL_RESULTS: Final = frozenset((*op.COUNTS, op.PTRTOINT, op.ICMP, op.FCMP, op.VSCALE))
 
 
 def narrow(b: Legalizer, inst: Inst, index: int, part: Type) -> list[Value] | None:
@@ -39,24 +40,25 @@ def narrow(b: Legalizer, inst: Inst, index: int, part: Type) -> list[Value] | No
     if index and opcode is op.FFREXP:
         fraction, exponent = b.again(inst, [inst.defs[0].type, part], inst.args.copy())
         return [fraction, b.resize(exponent, type.bits, op.SEXT)]
-    if index and not (opcode is op.ICMP or opcode in COUNTS):
+    if index and not (opcode is op.ICMP or opcode in op.COUNTS):
         return _truncate_operands(b, inst, index, part)
     if not index and opcode not in IN_PARTS:
         return _extend(b, inst, part)
     if type.bits % part.bits:
         return widen(b, inst, index, align_up(type.bits, part.bits))
-    if opcode in SHIFTS:
+    if opcode in op.SHIFTS:
         return _shift(b, inst, part)
     operands = [b.split(value, part) if value.type is type else [] for value in inst.args]
     if opcode is op.ICMP:
         return [b.resize(_compare(b, inst.imm, operands[0], operands[1]), inst.defs[0].type.bits, op.ZEXT)]
-    if opcode in COUNTS:
+    if opcode in op.COUNTS:
         return [b.resize(_count(b, opcode, operands[0]), inst.defs[0].type.bits, op.ZEXT)]
     if opcode in CHAINS:
         return _chain(b, inst, operands[0], operands[1])
     count = type.bits // part.bits
     if opcode is op.MUL or opcode is op.UMULH:
-        return [b.join(type, product(b, operands[0], operands[1], count if opcode is op.MUL else 2 * count)[-count:])]
+        multiply = _product if count <= MOST_UNROLLED_PARTS else _product_in_loop
+        return [b.join(type, multiply(b, operands[0], operands[1], count if opcode is op.MUL else 2 * count)[-count:])]
     rows = [[parts[at] if parts else inst.args[which] for which, parts in enumerate(operands)] for at in range(count)]
     parts = [b.value(opcode, part, row) for row in rows]
     return [b.join(type, parts[::-1] if opcode in REVERSALS else parts)]
@@ -105,7 +107,7 @@ def _chain(b: Legalizer, inst: Inst, left: list[Value], right: list[Value]) -> l
     return [whole, b.resize(carry, inst.defs[1].type.bits, op.ZEXT)] if len(inst.defs) > 1 else [whole]
 
 
-def product(b: Legalizer, left: list[Value], right: list[Value], count: int) -> list[Value]:
+def _product(b: Legalizer, left: list[Value], right: list[Value], count: int) -> list[Value]:
     """The low `count` parts of the unsigned product. Each row of low or high halves is added with one carry chain."""
     zero = b.constant(left[0].type, 0)
     total = [zero] * count
@@ -118,6 +120,19 @@ def product(b: Legalizer, left: list[Value], right: list[Value], count: int) -> 
                     total[at] = b.binary(op.ADD, total[at], term)
                 else:
                     total[at], carry = b.emit(op.UADDE, [zero.type, S1], [total[at], term, carry])
+    return total
+
+
+def _product_in_loop(b: Legalizer, left: list[Value], right: list[Value], count: int) -> list[Value]:
+    """Horner's rule, from the top part of `right` down."""
+    zero = b.constant(left[0].type, 0)
+    loop = Loop(b, [*[zero] * count, *right, b.constant(S32, len(right))])
+    total, factors, turns = loop.values[:count], loop.values[count:-1], loop.values[-1]
+    shifted, carry = [zero, *total], b.constant(S1, 0)
+    for at, term in enumerate(_product(b, left, factors[-1:], count)):
+        total[at], carry = b.emit(op.UADDE, [zero.type, S1], [shifted[at], term, carry])
+    turns = b.binary(op.SUB, turns, 1)
+    loop.repeat_while(b.icmp(NE, turns, 0), [*total, zero, *factors[:-1], turns])
     return total
 
 

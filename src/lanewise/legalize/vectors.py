@@ -5,11 +5,11 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, FAST_MATH, REASSOC, ULT
+from lanewise.ir.numbers import identity
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, S32, Type, scalar
 from lanewise.legalize.control import Guard
 from lanewise.legalize.legalizer import Legalizer
-from lanewise.legalize.libcalls import FORMATS
 from lanewise.legalize.parts import lanes_of
 from lanewise.rewrite.artifacts import first_bit
 from lanewise.support.errors import Unsupported
@@ -140,18 +140,11 @@ def _reduce_lanes(b: Legalizer, inst: Inst) -> list[Value] | None:
             low, high = b.split(vector, vector.type.with_lanes(vector.type.lanes // 2))
             vector = b.binary(opcode, low, high, flags)
     active = _activity(b, mask, length)
+    needs_no_start = is_whole and vector.type.lanes > 1 and result.constant == identity(opcode, result.type, flags)
     for at, lane in enumerate(_lanes(b, vector)):
-        is_first = not at and vector.type.lanes > 1 and is_whole and _is_identity(opcode, result, flags)
+        is_first = not at and needs_no_start
         result = lane if is_first else b.select(active[at], b.binary(opcode, result, lane, flags), result)
     return [result]
-
-
-def _is_identity(opcode: Opcode, start: Value, flags: int) -> bool:
-    from lanewise.syntax.literals import identity
-
-    type = start.type
-    format = "" if not opcode.traits & op.FLOATING else "bfloat" if type.is_bfloat else FORMATS[type.bits]
-    return start.constant == identity(opcode, type.bits, format, flags) & ones(type.bits)
 
 
 def _find_first_lane(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -168,11 +161,8 @@ def _compare_lane_numbers(b: Legalizer, inst: Inst) -> list[Value] | None:
     type, room = inst.defs[0].type, b.binary(op.USUBSAT, inst.args[1], inst.args[0])
     if type.is_scalable:
         return None
-    return [
-        b.join(
-            type, [b.icmp(ULT, b.constant(room.type, min(at, ones(room.type.bits))), room) for at in range(type.lanes)]
-        )
-    ]
+    numbers = [b.constant(room.type, min(at, ones(room.type.bits))) for at in range(type.lanes)]
+    return [b.join(type, [b.icmp(ULT, number, room) for number in numbers])]
 
 
 def _access_each_lane(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -205,10 +195,6 @@ def _access_each_lane(b: Legalizer, inst: Inst) -> list[Value] | None:
     return [] if is_store else [b.join(type, loaded)]
 
 
-_ACCESSES: Final = (
-    op.VP_LOAD, op.VP_STORE, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE, op.VP_GATHER, op.VP_SCATTER, op.EXPAND_LOAD,
-    op.COMPRESS_STORE,
-)  # fmt: skip
 LOWERINGS: Final = {
     op.SPLAT_VECTOR: _repeat_lane,
     op.STEP_VECTOR: _count_lanes,
@@ -226,5 +212,5 @@ LOWERINGS: Final = {
     op.VP_REDUCE: _reduce_lanes,
     op.VP_FIRST: _find_first_lane,
     op.ACTIVE_LANE_MASK: _compare_lane_numbers,
-    **dict.fromkeys(_ACCESSES, _access_each_lane),
+    **dict.fromkeys([*op.MASKED_ACCESSES, op.EXPAND_LOAD, op.COMPRESS_STORE], _access_each_lane),
 }

@@ -37,7 +37,6 @@ MOVES_LANES: Final = frozenset(
         op.EXTRACT_SUBVECTOR, op.INSERT_SUBVECTOR, op.SHUFFLE_VECTOR, op.INTERLEAVE, op.DEINTERLEAVE,
     )
 )  # fmt: skip
-COUNTS: Final = frozenset((op.CTLZ, op.CTTZ, op.CTLZ_ZERO_UNDEF, op.CTTZ_ZERO_UNDEF))
 SATURATING_CONVERSIONS: Final = frozenset((op.FPTOSI_SAT, op.FPTOUI_SAT))
 
 
@@ -70,7 +69,7 @@ def _extension(inst: Inst, index: int, bits: int) -> Opcode | None:
         return FIRST_TYPE.get(opcode)
     if opcode is op.ICMP:
         return op.SEXT if inst.imm & SIGNED or _are_sign_extended(inst.args, bits) else op.ZEXT
-    if opcode in COUNTS:
+    if opcode in op.COUNTS and opcode is not op.CTPOP:
         return None
     return op.SEXT if opcode in SIGNED_OTHERS else op.ANYEXT if opcode is op.TRUNC else op.ZEXT
 

@@ -16,7 +16,7 @@ _SECTION_KINDS: Final = {
     objects.INIT_ARRAY: "init_array", objects.FINI_ARRAY: "fini_array",
 }  # fmt: skip
 _SECTION_FLAGS: Final = {objects.ALLOC: "a", objects.WRITE: "w", objects.EXECUTE: "x", objects.THREAD_LOCAL: "T"}
-_ADDRESS_DIRECTIVES: Final = {2: ".short", 4: ".long", 8: ".quad"}
+_ADDRESS_DIRECTIVES: Final = {4: ".long", 8: ".quad"}
 _BYTES_IN_LINE: Final = 32
 _COMMENT_COLUMN: Final = 39
 

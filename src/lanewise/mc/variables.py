@@ -6,6 +6,7 @@ from lanewise.ir.code import Function, Symbol
 from lanewise.ir.module import Alias, Module, Variable
 from lanewise.mc import objects
 from lanewise.mc.objects import ALLOC, NOBITS, PROGBITS, THREAD_LOCAL, WRITE, ObjectFile, Relocation, Section
+from lanewise.support.limits import MAX_NESTING
 
 
 def linked_name(module: Module, name: str) -> str:
@@ -36,7 +37,7 @@ def is_written(module: Module, symbol: Symbol | None) -> bool:
 def aliased(module: Module, alias: Alias) -> tuple[Symbol | None, int]:
     """The function or variable behind an alias, and the offset in it."""
     offset = 0
-    for _ in module.aliases:
+    for _ in range(MAX_NESTING):
         offset += alias.offset
         target = module.symbol(alias.target)
         if not isinstance(target, Alias):
@@ -81,10 +82,8 @@ def add_variables(
         kind = objects.TLS_OBJECT if variable.is_thread_local else objects.OBJECT
         file.define(variable, kind, section, start, variable.size)
         for reference in variable.references:
-            name, kind = (
-                linked_name(module, reference.symbol),
-                address_kinds[-reference.size if reference.is_relative else reference.size],
-            )
+            name = linked_name(module, reference.symbol)
+            kind = address_kinds[-reference.size if reference.is_relative else reference.size]
             section.relocations.append(Relocation(start + reference.offset, kind, name, reference.addend))
     for alias in module.aliases.values():
         target, offset = aliased(module, alias)

@@ -112,13 +112,16 @@ class Seating:
     ) -> int:
         """The best of the likely starts if one evicts nothing, else the best of all."""
         best, best_cost = -1, IMPOSSIBLE
+        newcomer = result.pieces[0] if result is not None else operand.pieces[0] if operand is not None else None
         floor = MOVE * regclass.size if operand is not None else 0
         rounds = [sorted(regclass.starts)] if self.is_packed else [likely, regclass.starts]
         for starts in rounds:
             for start in starts:
                 if start < 0 or not regclass.start_mask >> start & 1:
                     continue
-                cost = self._cost(start, regclass.size, operand, result, starts is likely)
+                cost = self._cost(start, regclass.size, operand, result)
+                if cost < min(best_cost, EVICTION) and starts is not likely and newcomer is not None:
+                    cost += DISTURBANCE * int(self.plan.disturbs(newcomer, start, self.step.position))
                 if cost < best_cost:
                     best, best_cost = start, cost
                 if starts is not likely and (best_cost <= floor or (self.is_packed and best >= 0)):
@@ -127,19 +130,15 @@ class Seating:
                 break
         return best
 
-    def _cost(self, start: int, size: int, operand: Operand | None, result: Definition | None, is_likely: bool) -> int:
+    def _cost(self, start: int, size: int, operand: Operand | None, result: Definition | None) -> int:
         window = ones(size) << start
         if window & ~self.file.available or (result is not None and not self._may_write(result, start, window)):
             return IMPOSSIBLE
         if operand is not None:
-            cost = self._operand_cost(operand, start, result)
-            newcomer = result.pieces[0] if result is not None else operand.pieces[0]
-        else:
-            assert result is not None
-            cost = sum([self._overwrite_cost(register) for register in range(start, start + size)])
-            newcomer = result.pieces[0]
-        if cost < EVICTION and not is_likely and newcomer is not None:
-            cost += DISTURBANCE * int(self.plan.disturbs(newcomer, start, self.step.position))
+            return self._operand_cost(operand, start, result)
+        cost = 0
+        for register in range(start, start + size):
+            cost += self._overwrite_cost(register)
         return cost
 
     def _may_write(self, result: Definition, start: int, window: int) -> bool:

@@ -16,7 +16,6 @@ from lanewise.support.integers import ones
 
 LONGEST_CHAIN: Final = 40
 JOINS: Final = frozenset((op.MERGE_VALUES, op.BUILD_VECTOR, op.CONCAT_VECTORS))
-RESIZES: Final = frozenset((op.TRUNC, op.ANYEXT, op.ZEXT, op.SEXT))
 EXTRACTS: Final = frozenset((op.EXTRACT, op.EXTRACT_SUBVECTOR, op.EXTRACT_VECTOR_ELT))
 INSERTS: Final = frozenset((op.INSERT, op.INSERT_SUBVECTOR, op.INSERT_VECTOR_ELT))
 CASTS: Final = frozenset((op.COPY, op.BITCAST, op.PTRTOINT, op.INTTOPTR))
@@ -39,7 +38,7 @@ def supplier(value: Value, offset: int) -> Run:
         return args[0], inst.defs.index(value) * type.size + offset, rest
     if opcode in CASTS:
         return (args[0], offset, rest) if args[0].type.size == type.size else OPAQUE
-    if opcode in RESIZES and not type.is_vector:
+    if opcode in op.RESIZES and not type.is_vector:
         if offset < args[0].type.size:
             return args[0], offset, min(rest, args[0].type.size - offset)
         return (None, 0, rest) if opcode is op.ANYEXT else OPAQUE
@@ -116,7 +115,7 @@ class Regrouper(Builder):
         if not self.can_make(op.IMPLICIT_DEF, type):
             return None
         is_poison = like is not None and like.inst is not None and bool(like.inst.flags & POISON)
-        return self.poison(type) if is_poison else self.undef(type)
+        return self.undefined_as(type, is_poison)
 
     def find_part(self, whole: Value, offset: int, type: Type) -> Value | None:
         """The bits of `whole` from `offset` on, as `type`."""

@@ -130,7 +130,7 @@ class Match:
             return builder.constant(type, term.literal(type), term.is_float)
         if kind == NUMBER:
             return builder.constant(type, self.numbers[term.name])
-        return builder.undef(type) if term.name == "undef" else builder.poison(type)
+        return builder.undefined_as(type, term.name == "poison")
 
     def _define(self, let: Term, builder: Builder, expected: Type) -> Term:
         self.values[let.operands[0].name] = self.build(let.operands[1], builder, expected)

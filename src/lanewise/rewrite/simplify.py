@@ -8,7 +8,7 @@ from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.flags import EQ, EQUAL, GREATER, LESS, NE, POISON, SIGNED, swapped
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
-from lanewise.rewrite.artifacts import CASTS, EXTRACTS, JOINS, RESIZES, Regrouper, first_bit
+from lanewise.rewrite.artifacts import CASTS, EXTRACTS, JOINS, Regrouper, first_bit
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 
@@ -19,7 +19,6 @@ NEUTRAL: Final = {
 }  # fmt: skip
 ABSORBING: Final = {op.AND: 0, op.MUL: 0, op.UMULH: 0, op.SMULH: 0, op.UMIN: 0, op.OR: -1, op.UMAX: -1}
 IDEMPOTENT: Final = frozenset((op.AND, op.OR, op.SMIN, op.SMAX, op.UMIN, op.UMAX))
-SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))
 WITH_FLAG: Final = frozenset((op.UADDO, op.USUBO, op.SADDO, op.SSUBO))
 WITHOUT_CARRY: Final = {op.UADDE: op.UADDO, op.USUBE: op.USUBO, op.SADDE: op.SADDO, op.SSUBE: op.SSUBO}
 UNSHARED: Final = op.IMPURE | op.MACHINE
@@ -88,7 +87,7 @@ class Simplifier(Regrouper):
         opcode, args = inst.op, inst.args
         if opcode is op.UNMERGE_VALUES:
             return self.find_parts(args[0], [value.type for value in inst.defs])
-        if opcode in RESIZES:
+        if opcode in op.RESIZES:
             found = self._resize(opcode, inst.defs[0].type, args[0])
         elif opcode in CASTS or not opcode.traits & op.LANEWISE:
             found = self._regroup(inst)
@@ -161,7 +160,7 @@ class Simplifier(Regrouper):
             return None
         if inner.op is op.IMPLICIT_DEF:
             return self.splat(type, 0) if opcode is op.ZEXT or opcode is op.SEXT else self.undefined(type, source)
-        if inner.op in RESIZES:
+        if inner.op in op.RESIZES:
             origin = inner.args[0]
             combined = _combined_resize(opcode, inner.op, origin, bits)
             if combined is not None:
@@ -206,7 +205,7 @@ class Simplifier(Regrouper):
                 return self.splat(type, 0)
             if opcode in IDEMPOTENT:
                 return left
-        if opcode in SHIFTS and left.constant == 0:
+        if opcode in op.SHIFTS and left.constant == 0:
             return left
         if number is None:
             return None
@@ -217,7 +216,7 @@ class Simplifier(Regrouper):
             return right
         if opcode is op.AND:
             return self._mask(left, number)
-        return self._shift(opcode, left, right.type, number) if opcode in SHIFTS else None
+        return self._shift(opcode, left, right.type, number) if opcode in op.SHIFTS else None
 
     def _mask(self, value: Value, mask: int) -> Value | None:
         type = value.type

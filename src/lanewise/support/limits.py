@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.support.hints import Final
 
 MAX_FILE_BYTES: Final = 64 << 20
-MAX_NESTING: Final = 100  # of types, constants and metadata
+MAX_NESTING: Final = 100  # of types, constants, metadata and aliases
 MAX_INTEGER_BITS: Final = 1 << 13
 MAX_LANES: Final = 1 << 13  # also the most scalars in one aggregate value
 MAX_VECTOR_BITS: Final = 1 << 19

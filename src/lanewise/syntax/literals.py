@@ -1,10 +1,7 @@
-"""The numbers that LLVM IR and MIR share: literals, of which a bad one raises ValueError, and identities."""
+"""The literals that LLVM IR and MIR share. A bad literal raises ValueError."""
 
 from __future__ import annotations
 
-from lanewise.ir import opcodes as op
-from lanewise.ir.flags import NINF, NNAN
-from lanewise.ir.opcodes import Opcode
 from lanewise.support.floats import float_bits
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
@@ -61,21 +58,3 @@ def _from_double(bits: int, exponent_bits: int, fraction_bits: int) -> int:
     if fraction & ones(dropped):
         raise ValueError("inexact")
     return sign | exponent << fraction_bits | fraction >> dropped
-
-
-def infinity(format: str) -> int:
-    exponent_bits, fraction_bits, _ = FLOAT_FORMATS[format]
-    return ones(exponent_bits) << fraction_bits
-
-
-def identity(opcode: Opcode, bits: int, format: str, flags: int) -> int:
-    """Where a reduction starts. For a float, it keeps the promises of the flags."""
-    sign = 1 << bits - 1
-    if not format:
-        return {op.MUL: 1, op.AND: -1, op.UMIN: -1, op.SMAX: sign, op.SMIN: sign - 1}.get(opcode, 0)
-    top = infinity(format)
-    if opcode is op.FADD or opcode is op.FMUL:
-        return float_literal("-0.0" if opcode is op.FADD else "1.0", format)
-    if opcode in (op.FMINNUM, op.FMAXNUM) and not flags & NNAN:
-        return top | top >> 1
-    return (top - 1 if flags & NINF else top) | (sign if opcode in (op.FMAXNUM, op.FMAXIMUM) else 0)

@@ -33,7 +33,6 @@ _REWRITTEN_FIELDS: Final = {
     "tracksRegLiveness",
     "name", "legalized", "failedISel", "registers", "liveins", "stack", "body", "signature", "linkage", "attributes",
 }  # fmt: skip
-_TRANSFERS: Final = (op.MEMCPY, op.MEMMOVE, op.MEMSET)
 
 
 def print_module(module: Module, is_legalized: bool = False) -> str:
@@ -242,7 +241,7 @@ class Printer:
         if opcode is op.FENCE:
             memory = inst.memory()
             return [str(ORDERINGS.index(memory.ordering)), str(int(memory.scope != "singlethread"))]
-        if opcode in _TRANSFERS:
+        if opcode in op.TRANSFERS:
             return ["0"]
         if opcode is op.VSCALE:
             return [f"i{inst.defs[0].type.bits} {inst.imm}"]
@@ -275,7 +274,7 @@ def _opcode_name(inst: Inst) -> str:
 
 def _accesses(inst: Inst, memory: Memory) -> str:
     opcode = inst.op
-    if opcode in _TRANSFERS:
+    if opcode in op.TRANSFERS:
         text = write_memory(memory, "store", inst.args[0].type.address_space, memory.align)
         if opcode is op.MEMSET:
             return text

@@ -172,11 +172,9 @@ class BodyParser(InstructionParser):
             self.at -= 1
             if word in _FOREIGN_INSTRUCTIONS:
                 raise self.unsupported(f"the {word} instruction")
-            raise (
-                self.error("a phi must be at the top of its block")
-                if word == "phi"
-                else self.expected("an instruction")
-            )
+            if word == "phi":
+                raise self.error("a phi must be at the top of its block")
+            raise self.expected("an instruction")
         return self.nothing
 
     def _return(self) -> None:

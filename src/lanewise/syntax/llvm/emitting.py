@@ -98,12 +98,12 @@ def apply(
         return builder.emit(opcode, types, args, imm, info)  # flags would speak of the NaNs of a half
     for index, operand in enumerate(operands):
         if operand.type.format == "bfloat":
-            args[index] = builder.cast(args[index], _arithmetic_type(operand.type))
-    made = builder.emit(opcode, [_arithmetic_type(result) for result in results], args, imm, info, flags)
+            args[index] = builder.cast(args[index], arithmetic_type(operand.type))
+    made = builder.emit(opcode, [arithmetic_type(result) for result in results], args, imm, info, flags)
     return [builder.cast(made[index], types[index]) for index in range(len(made))]
 
 
-def _arithmetic_type(type: SourceType) -> Type:
+def arithmetic_type(type: SourceType) -> Type:
     return type.low.with_element(BF16) if type.format == "bfloat" else type.low
 
 
@@ -112,7 +112,7 @@ def splat(builder: Builder, type: Type, lane: Value) -> Value:
     if inst is not None and inst.op is op.CONSTANT:
         return builder.constant(type, inst.imm, inst.flags != 0)
     if inst is not None and inst.op is op.IMPLICIT_DEF:
-        return builder.poison(type) if inst.flags else builder.undef(type)
+        return builder.undefined_as(type, inst.flags != 0)
     return builder.value(op.SPLAT_VECTOR, type, [lane])
 
 

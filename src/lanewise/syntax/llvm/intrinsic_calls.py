@@ -7,26 +7,18 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.code import Value
 from lanewise.ir.flags import FLOAT_PREDICATES, INT_PREDICATES, NE, NO_TRAP, NSW, REASSOC
 from lanewise.ir.memory import Memory
+from lanewise.ir.numbers import identity, infinity
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import S1, S8, S16, S32, Type, vector
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import is_power_of_two, signed
 from lanewise.support.limits import MAX_LANES
-from lanewise.syntax.literals import identity, infinity
-from lanewise.syntax.llvm.emitting import Operand, apply, can_cast, cast, same_shape, splat
+from lanewise.syntax.llvm.emitting import Operand, apply, arithmetic_type, can_cast, cast, same_shape, splat
 from lanewise.syntax.llvm.layout import FLOAT, INTEGER, POINTER, SourceType
 
-_KINDS: Final = {
-    "I": INTEGER,
-    "i": INTEGER,
-    "n": INTEGER,
-    "F": FLOAT,
-    "f": FLOAT,
-    "P": POINTER,
-    "p": POINTER,
-    "q": POINTER,
-}
+_KINDS: Final = {"I": INTEGER, "i": INTEGER, "n": INTEGER, "F": FLOAT, "P": POINTER, "p": POINTER, "q": POINTER}
+_UNTYPED: Final = SourceType("", INTEGER)  # of an operand that the source did not write
 
 
 class Call:
@@ -67,7 +59,7 @@ class Intrinsic:
     """`types` has a letter for each result and, after the colon, for each operand. `*` is any number of the last.
 
     A capital is the main type: `I` integers, `F` floats, `P` pointers, `V` any vector, `T` anything. In the main
-    type's shape, `i` is integers, `f` floats, `q` pointers and `m` bits. `e` is its element, and `v` any vector of
+    type's shape, `i` is integers, `q` pointers and `m` bits. `e` is its element, and `v` any vector of
     that. `n` is a scalar integer, `l` an i32, `p` a scalar pointer, `w` metadata and `?` any scalar or vector.
     """
 
@@ -80,13 +72,8 @@ class Intrinsic:
 
     def upgrade(self, call: Call) -> None:
         """Until LLVM 21, a masked access had its alignment as an operand after the pointer."""
-        pointer = len(call.results) ^ 1
-        if (
-            self.handler is masked_access
-            and len(call.operands) == 4
-            and pointer < 2
-            and call.operands[pointer + 1].parts
-        ):
+        pointer = 0 if call.results else 1
+        if self.handler is masked_access and len(call.operands) == 4 and call.operands[pointer + 1].parts:
             align = call.number(pointer + 1)
             if is_power_of_two(align):
                 call.attributes[pointer]["align"] = align
@@ -125,7 +112,7 @@ def _fits(letter: str, type: SourceType, main: SourceType) -> bool:
         return False
     if letter.isupper():
         return type is main and (letter != "V" or low.is_vector)
-    if letter in "ifqm":
+    if letter in "iqm":
         return same_shape(low, main.low) and (letter != "m" or type.element.text == "i1")
     if letter in "ev":
         return type.element is main.element and low.is_vector == (letter == "v")
@@ -214,7 +201,7 @@ def fraction_and_whole(call: Call) -> list[Value]:
     whole = Operand(type, apply(builder, op.INTRINSIC_TRUNC, [type], [source]))
     rest = apply(builder, op.FSUB, [type], [source, whole])[0]
     magnitude = builder.unary(op.FABS, call.arg(0))
-    is_finite_or_nan = builder.icmp(NE, magnitude, infinity(type.format))
+    is_finite_or_nan = builder.icmp(NE, magnitude, infinity(arithmetic_type(type)))
     return [builder.binary(op.FCOPYSIGN, builder.select(is_finite_or_nan, rest, 0), call.arg(0)), whole.parts[0]]
 
 
@@ -313,7 +300,7 @@ def merge(call: Call) -> list[Value]:
 def reduce(call: Call) -> list[Value]:
     builder, type, opcode, operands = call.builder, call.results[0], call.opcode, call.operands
     if len(operands) == 1:
-        start = builder.constant(type.low, identity(opcode, type.low.bits, type.format, call.flags), type.kind == FLOAT)
+        start = builder.constant(type.low, identity(opcode, arithmetic_type(type), call.flags), type.kind == FLOAT)
         operands.insert(0, Operand(type, [start]))
     if not call.arg(1).type.is_vector:
         raise Error("a reduction takes a vector")
@@ -321,9 +308,6 @@ def reduce(call: Call) -> list[Value]:
         operands += [Operand(_UNTYPED, [value]) for value in builder.all_active(call.arg(1).type)]
     flags = call.flags if opcode is op.FADD or opcode is op.FMUL else call.flags | REASSOC
     return apply(builder, op.VP_REDUCE, call.results, operands, 0, flags, opcode)
-
-
-_UNTYPED: Final = SourceType("", INTEGER)
 
 
 def partial_sum(call: Call) -> list[Value]:

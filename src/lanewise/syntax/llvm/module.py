@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from lanewise.ir import opcodes as op
+from lanewise.ir.builder import scratch_builder
 from lanewise.ir.code import Function, Symbol, Value
-from lanewise.ir.module import Alias, Module, Reference, Variable
-from lanewise.ir.signature import Parameter, Signature
+from lanewise.ir.module import Alias, Module, Variable
+from lanewise.ir.signature import Parameter, void_signature
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.hints import Final
-from lanewise.support.integers import ones, signed
 from lanewise.support.limits import MAX_GLOBAL_BYTES
 from lanewise.syntax.llvm.bodies import BodyParser
 from lanewise.syntax.llvm.instructions import parameter
 from lanewise.syntax.llvm.layout import ARRAY, FLOAT, STRUCT, SourceType
-from lanewise.syntax.llvm.operands import scratch_builder
 from lanewise.syntax.llvm.tokens import END
 
 _LINKAGES: Final = {
@@ -25,7 +23,6 @@ _IGNORED_WORDS: Final = {
     "dso_preemptable", "dllimport", "dllexport", "unnamed_addr", "local_unnamed_addr", "externally_initialized",
     "no_sanitize_address", "no_sanitize_hwaddress", "sanitize_address_dyninit", "sanitize_memtag",
 }  # fmt: skip
-_KEEPS_ADDRESS: Final = (op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST, op.BITCAST)
 
 
 class ModuleParser(BodyParser):
@@ -45,6 +42,10 @@ class ModuleParser(BodyParser):
         for name, position in self.globals_used.items():
             if self.module.symbol(name) is None and not name.startswith("llvm."):
                 raise self.error(f"@{name} is not defined", position)
+        if self.module.variables or self.module.aliases:
+            from lanewise.syntax.llvm.initializers import link_variables
+
+            link_variables(self.module, self.pointer(0).size)
 
     def _entity(self, word: str) -> None:
         if word in ("define", "declare"):
@@ -52,10 +53,9 @@ class ModuleParser(BodyParser):
         elif word.startswith("@"):
             self._global(word[1:])
         elif word == "target":
-            is_triple = self.take() == "triple"
+            self.take()  # the triple has chosen the target by now, and the target decides the layout
             self.expect("=")
-            text = self.string()
-            self.module.triple = text if is_triple else self.module.triple
+            self.string()
         elif word == "module":
             raise self.unsupported("module-level inline assembly", self.at - 1)
         elif word == "attributes":
@@ -143,7 +143,7 @@ class ModuleParser(BodyParser):
             raise self.error(f"@{symbol.name} is defined twice", position)
         if not symbol.name or "\0" in symbol.name:
             raise self.error("a name cannot be empty or hold a zero byte", position)
-        if symbol.name.startswith("llvm.") and not symbol.name.endswith("tors"):
+        if symbol.name.startswith("llvm.") and symbol.name not in ("llvm.global_ctors", "llvm.global_dtors"):
             return
         if isinstance(symbol, Function):
             self.module.functions[symbol.name] = symbol
@@ -153,7 +153,7 @@ class ModuleParser(BodyParser):
             self.module.aliases[symbol.name] = symbol
 
     def _function(self, has_body: bool) -> None:
-        signature = Signature([], Parameter("", [], 0, 1, {}))
+        signature = void_signature()
         function = Function("", signature, self.line(self.at - 1))
         while self.peek().startswith("!"):
             self._attachment(function)
@@ -168,6 +168,10 @@ class ModuleParser(BodyParser):
         signature.result = self._parameter(function, "", result, promises)
         names, types = self._parameters(function)
         self._function_properties(function, has_body)
+        _check_numbers(function)
+        function.align = int(function.attributes.pop("align", "0")) or function.align
+        if function.align & function.align - 1:
+            raise Error("an alignment must be a power of two")
         if not has_body:
             function.error = None
             return
@@ -214,7 +218,6 @@ class ModuleParser(BodyParser):
     def _function_properties(self, function: Function, has_body: bool) -> None:
         while self.peek() != "{":
             self.function_attributes(function.attributes)
-            function.align = int(function.attributes.pop("align", "0")) or function.align
             word = self.peek()
             if word in ("gc", "prefix", "prologue", "personality"):
                 if word != "personality":
@@ -245,10 +248,15 @@ class ModuleParser(BodyParser):
         variable.address_space = self.address_space()
         self._qualifiers(variable)
         symbol: Symbol = variable
-        if self.peek() in ("alias", "ifunc"):
-            symbol = self._alias(variable)
-        else:
-            self._variable(variable, is_declaration)
+        rest = self.at
+        try:
+            if self.peek() in ("alias", "ifunc"):
+                symbol = self._alias(variable)
+            else:
+                self._variable(variable, is_declaration)
+        except Unsupported as error:
+            variable.error = self.locate(error, rest)
+            self._skip_line(rest)
         self._declare(symbol, start)
         while self.accept(","):
             if not self._property(symbol):
@@ -258,7 +266,16 @@ class ModuleParser(BodyParser):
         if self.peek().startswith("#"):
             self.at += 1
 
+    def _skip_line(self, start: int) -> None:
+        """Go back to `start`, and pass the rest of its line. Brackets may carry it on over further lines."""
+        self.at, self.depth = start, 0
+        self.skip()
+        while self.peek() != END and self.line(self.at - 1) == self.line(self.at):
+            self.skip()
+
     def _alias(self, qualified: Variable) -> Alias:
+        from lanewise.syntax.llvm.initializers import evaluate
+
         if self.take() == "ifunc":
             raise self.unsupported("ifunc", self.at - 1)
         self.type()
@@ -267,7 +284,7 @@ class ModuleParser(BodyParser):
         self.builder, self.locals = scratch_builder(), {}
         is_bare = self.peek() in ("getelementptr", "bitcast", "addrspacecast", "inttoptr")
         parts = (self.value(self.pointer(qualified.address_space)) if is_bare else self.operand()).parts
-        target, offset = _evaluate(parts[0]) if len(parts) == 1 else ("", 0)
+        target, offset = evaluate(parts[0]) if len(parts) == 1 else ("", 0)
         if not target:
             raise self.error("an alias must name a function or variable", start)
         alias = Alias(qualified.name, target, offset, qualified.line)
@@ -280,6 +297,8 @@ class ModuleParser(BodyParser):
         if not variable.is_constant:
             self.expect("global")
         type = self.type() if is_declaration else self.sized_type()
+        if type.is_scalable:
+            raise self.error("a variable cannot be scalable", self.at - 1)
         variable.size, variable.align, variable.is_defined = type.size, type.align, not is_declaration
         if is_declaration:
             return
@@ -303,26 +322,10 @@ class ModuleParser(BodyParser):
         else:
             number = self.literal(type) if type.kind <= FLOAT and not type.low.is_vector else -1
             if number < 0:
-                number = self._computed_bits(variable, self.value(type).parts[0], offset)
-            self._write(offset, number.to_bytes((type.low.size + 7) // 8, "little") if number else b"")
+                from lanewise.syntax.llvm.initializers import computed_bits
 
-    def _computed_bits(self, variable: Variable, value: Value, offset: int) -> int:
-        """The bits of a vector or constant expression. Addresses in it become references."""
-        listed = value.defined_by(op.BUILD_VECTOR) or value.defined_by(op.SPLAT_VECTOR)
-        lanes = listed.args if listed is not None else [value]
-        width, bits = value.type.bits, 0
-        distance = _distance_from(variable, value)
-        if distance is not None:
-            variable.references.append(Reference(offset, 4, distance[0], distance[1] + offset))
-            variable.references[-1].is_relative = True
-            return 0
-        for index in range(value.type.lanes):
-            symbol, number = _evaluate(lanes[index % len(lanes)])
-            if symbol:
-                variable.references.append(Reference(offset + index * width // 8, width // 8, symbol, number))
-            else:
-                bits |= (number & ones(width)) << index * width
-        return bits
+                number = computed_bits(variable, self.value(type).parts[0], offset)
+            self._write(offset, number.to_bytes((type.low.size + 7) // 8, "little") if number else b"")
 
     def _check_room(self, size: int) -> None:
         if self.data_bytes + size > MAX_GLOBAL_BYTES:
@@ -339,35 +342,9 @@ class ModuleParser(BodyParser):
         self.data.extend(bytes(offset - len(self.data)) + data)
 
 
-def _distance_from(variable: Variable, value: Value) -> tuple[str, int] | None:
-    """An entry of a relative lookup table: an address less the table's, in 32 bits."""
-    narrowed = value.defined_by(op.TRUNC)
-    difference = (value if narrowed is None else narrowed.args[0]).defined_by(op.SUB)
-    if difference is None or value.type.size != 32:
-        return None
-    target, origin = _evaluate(difference.args[0]), _evaluate(difference.args[1])
-    return (target[0], target[1] - origin[1]) if target[0] and origin[0] == variable.name else None
-
-
-def _evaluate(value: Value) -> tuple[str, int]:
-    """A constant as a symbol, which may be empty, plus a number."""
-    inst = value.inst
-    if inst is None:
-        raise Error("a constant cannot hold a local name")
-    opcode = inst.op
-    if opcode is op.GLOBAL_VALUE:
-        return str(inst.info), inst.imm
-    if opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF:
-        return "", signed(inst.imm, value.type.bits)
-    if opcode in _KEEPS_ADDRESS and inst.args[0].type.bits == value.type.bits:
-        return _evaluate(inst.args[0])
-    if opcode in (op.PTR_ADD, op.ADD, op.SUB):
-        symbol, number = _evaluate(inst.args[0])
-        other, distance = _evaluate(inst.args[1])
-        if not other:
-            return symbol, number - distance if opcode is op.SUB else number + distance
-    if opcode is op.TRUNC:
-        symbol, number = _evaluate(inst.args[0])
-        if not symbol:
-            return symbol, number
-    raise Unsupported("a constant expression that is not an address plus a number")
+def _check_numbers(function: Function) -> None:
+    """Of the attributes that are read as numbers. A string or metadata of the same name could hold anything."""
+    for name, most in (("align", 1), ("vscale_range", 2)):
+        words = function.attributes.get(name, "0").split(",")
+        if len(words) > most or not all(word.isdecimal() and len(word) <= 10 for word in words):
+            raise Error(f"the attribute {name} takes {'a number' if most == 1 else 'one or two numbers'}")

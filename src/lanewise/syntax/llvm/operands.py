@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.builder import Builder
-from lanewise.ir.code import Block, Function, Value
+from lanewise.ir.builder import scratch_builder
+from lanewise.ir.code import Block, Value
 from lanewise.ir.flags import FAST_MATH, FLAG_NAMES, FLOAT_PREDICATES, INT_PREDICATES, NO_TRAP
-from lanewise.ir.signature import Parameter, Signature
 from lanewise.ir.types import Type
 from lanewise.support.errors import Error
 from lanewise.support.hints import Callable, Final
@@ -40,13 +39,6 @@ class Use:
         self.operand = operand
         self.block = block
         self.position = position
-
-
-def scratch_builder() -> Builder:
-    """Somewhere to build the constants that stand outside functions."""
-    function = Function("", Signature([], Parameter("", [], 0, 1, {})))
-    function.blocks.append(Block())
-    return Builder(function)
 
 
 class OperandParser(TypeParser):
@@ -111,9 +103,7 @@ class OperandParser(TypeParser):
         builder = self.builder
         if token in ("poison", "undef"):
             self.at += 1
-            return [
-                builder.poison(part.type) if token == "poison" else builder.undef(part.type) for part in type.parts()
-            ]
+            return [builder.undefined_as(part.type, token == "poison") for part in type.parts()]
         if token == "zeroinitializer" or (token == "null" and type.kind == POINTER):
             self.at += 1
             return [builder.constant(part.type, 0, part.format != "") for part in type.parts()]

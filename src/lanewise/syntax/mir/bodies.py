@@ -77,11 +77,10 @@ class BodyReader(InstructionReader):
         elif line.startswith("bb."):
             self.builder.move_to(self.block(line.partition(" ")[0].rstrip(":")))
         elif line.startswith("liveins:"):
-            origin.live_ins.setdefault(block, []).extend(line[8:].replace(",", " ").split())
+            origin.live_ins.setdefault(block, []).extend(line.partition(":")[2].replace(",", " ").split())
         elif line.startswith("successors:"):
-            self.successors[block] = [
-                self.block(word.partition("(")[0]) for word in line[11:].replace(",", " ").split()
-            ]
+            words = line.partition(":")[2].replace(",", " ").split()
+            self.successors[block] = [self.block(word.partition("(")[0]) for word in words]
 
     def _terminate(self, block: Block, following: Block | None) -> None:
         builder, last = self.builder, block.last

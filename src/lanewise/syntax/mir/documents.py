@@ -6,7 +6,7 @@ from lanewise.analysis.verifier import verify_code
 from lanewise.ir.code import Function
 from lanewise.ir.memory import StackSlot
 from lanewise.ir.module import Module
-from lanewise.ir.signature import Parameter, Signature
+from lanewise.ir.signature import void_signature
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.integers import is_power_of_two
 from lanewise.syntax.llvm.layout import Layout
@@ -78,7 +78,7 @@ def _read_function(module: Module, origin: Origin, embedded: dict[str, Function]
     known = module.functions.get(name)
     if known is not None and known.origin is not None:
         raise Error(f"the function '{name}' is defined twice", line)
-    function = module.functions[name] = Function(name, Signature([], Parameter("", [], 0, 1, {})), line)
+    function = module.functions[name] = Function(name, void_signature(), line)
     function.origin = origin
     if name in embedded:
         function.attributes = embedded[name].attributes

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.builder import Builder
-from lanewise.ir.code import Block, Function, Inst, Value
+from lanewise.ir.builder import scratch_builder
+from lanewise.ir.code import Block, Inst, Value
 from lanewise.ir.flags import FLAG_NAMES, FLOAT_PREDICATES, INT_PREDICATES, REASSOC
 from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.module import Dialect
+from lanewise.ir.numbers import FORMATS, identity
 from lanewise.ir.opcodes import Opcode
-from lanewise.ir.signature import Parameter, Signature
 from lanewise.ir.types import S8, S32, Type, scalar
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
-from lanewise.syntax.literals import FLOAT_FORMATS, float_literal, identity, integer_literal
+from lanewise.syntax.literals import FLOAT_FORMATS, float_literal, integer_literal
 from lanewise.syntax.llvm.layout import Layout
-from lanewise.syntax.mir.words import FORMATS, ORDERINGS, read_memory, read_name, read_signature, read_type
+from lanewise.syntax.mir.words import ORDERINGS, read_memory, read_name, read_signature, read_type
 
 UNTYPED: Final = scalar(0)  # of a value until its definition is read
 _IDLE_FLAGS: Final = {"frame-setup", "frame-destroy", "nofpexcept", "nomerge", "unpredictable", "noconvergent"}
@@ -37,9 +37,7 @@ class InstructionReader:
     def __init__(self, dialect: Dialect, layout: Layout) -> None:
         self.dialect = dialect
         self.layout = layout
-        nowhere = Function("", Signature([], Parameter("", [], 0, 1, {})))
-        nowhere.blocks.append(Block())
-        self.builder = Builder(nowhere)
+        self.builder = scratch_builder()
         self.types: dict[str, Type] = {}
         self.memories: dict[str, Memory] = {}
         self.values: dict[str, Value] = {}
@@ -134,7 +132,7 @@ class InstructionReader:
         if found is not None:
             return found
         if words and words[0].startswith("intrinsic(@") and name.startswith("G_INTRINSIC"):
-            name = words.pop(0)[11:-1]
+            name = words.pop(0).removeprefix("intrinsic(@")[:-1]
             if name not in self.dialect.opcodes:
                 raise Unsupported(f"the intrinsic {name}")
             return self.dialect.opcodes[name]
@@ -246,7 +244,7 @@ class InstructionReader:
         elif text:
             moved = (inst.defs or inst.args or [Value(S8)])[0].type
             first, _, second = text.strip()[1:-1].partition("), (")
-            is_transfer = inst.op in (op.MEMCPY, op.MEMMOVE, op.MEMSET)
+            is_transfer = inst.op in op.TRANSFERS
             inst.info = memory = self._access(first, S8 if is_transfer else moved, name)
             if is_transfer:
                 source = self._access(second, S8, name) if second else None
@@ -259,7 +257,7 @@ class InstructionReader:
         found = self.memories.get(key)
         if found is None:
             found = self.memories[key] = read_memory(text, moved, self.layout)
-            found.update = name[12:].lower() if name.startswith("G_ATOMICRMW_") else ""
+            found.update = name.removeprefix("G_ATOMICRMW_").lower() if name.startswith("G_ATOMICRMW_") else ""
             found.type = moved if name.startswith("G_ATOMIC") else found.type
         return found
 
@@ -268,9 +266,10 @@ class InstructionReader:
         if opcode is None or len(inst.defs) != 1 or not inst.args or not inst.args[-1].type.is_vector:
             raise ValueError("this is not a reduction of a vector")
         type = inst.defs[0].type
+        if opcode.traits & op.FLOATING and type.bits not in FORMATS:
+            raise ValueError(f"there is no float of {type.bits} bits")
         if not name.startswith("SEQ_"):
-            format = FORMATS.get(type.bits, "") if opcode.traits & op.FLOATING else ""
-            inst.args.insert(0, self.builder.constant(type, identity(opcode, type.bits, format, inst.flags)))
+            inst.args.insert(0, self.builder.constant(type, identity(opcode, type, inst.flags)))
             inst.flags |= REASSOC
         inst.args += self.builder.all_active(inst.args[-1].type)
         inst.info = opcode

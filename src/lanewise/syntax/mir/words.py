@@ -17,7 +17,6 @@ from lanewise.syntax.llvm.layout import Layout
 from lanewise.syntax.llvm.tokens import string_text
 
 ORDERINGS: Final = ["", "unordered", "monotonic", "", "acquire", "release", "acq_rel", "seq_cst"]  # by LLVM's numbers
-FORMATS: Final = {16: "half", 32: "float", 64: "double", 128: "fp128"}
 WITH_IMMEDIATE: Final = {
     op.SEXT_INREG, op.ASSERT_SEXT, op.ASSERT_ZEXT, op.EXTRACT, op.INSERT, op.EXTRACT_SUBVECTOR, op.INSERT_SUBVECTOR,
     op.IS_FPCLASS, op.DYN_STACKALLOC, op.VAARG, op.VP_SPLICE,

@@ -5,13 +5,13 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, FLOAT_PREDICATES, NE, NNAN, REASSOC, ULT
+from lanewise.ir.numbers import identity
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import vector
 from lanewise.legalize.control import Loop
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
-from lanewise.support.integers import next_power_of_two, ones
-from lanewise.syntax.literals import identity
+from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.lanes import is_whole, whole
 from lanewise.targets.riscv.vector.legalize.pieces import (
@@ -35,7 +35,6 @@ ON_BITS: Final = {
 IGNORING_NAN: Final = {op.FMINIMUM: op.FMINNUM, op.FMAXIMUM: op.FMAXNUM}
 REPEATS_COUNT: Final = (op.ADD, op.XOR, op.MUL, op.FADD, op.FMUL)
 MOST_UNROLLED: Final = 8
-FORMATS: Final = {16: "half", 32: "float", 64: "double"}
 
 
 class Reduction:
@@ -52,9 +51,7 @@ class Reduction:
         self.is_whole = self.mask.constant == 1 and is_whole(self.length, self.type)
 
     def identity(self) -> int:
-        type = self.type
-        format = "" if not self.is_float else "bfloat" if type.is_bfloat else FORMATS.get(type.bits, "fp128")
-        return identity(self.opcode, type.bits, format, self.flags) & ones(type.bits)
+        return identity(self.opcode, self.type, self.flags)
 
     def again(self, start: Value, source: Value) -> Value:
         args = [start, source, self.mask, self.length]

@@ -7,15 +7,14 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.edit import erase_if_dead
 from lanewise.ir.flags import FAST_MATH, REASSOC
+from lanewise.ir.numbers import identity
 from lanewise.ir.types import S32, Type
 from lanewise.rewrite.simplify import Simplifier
 from lanewise.support.hints import Final
-from lanewise.support.integers import next_power_of_two, ones
-from lanewise.syntax.literals import identity
+from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.lanes import subvector, whole
-from lanewise.targets.riscv.vector.legalize.reductions import FORMATS
 from lanewise.targets.riscv.vector.shapes import has_arithmetic
 
 _ASSOCIATIVE: Final = frozenset((op.ADD, op.AND, op.OR, op.XOR, op.SMIN, op.SMAX, op.UMIN, op.UMAX, op.FADD))
@@ -81,8 +80,7 @@ class Tree:
 
     def _identity(self) -> Value:
         type = self.root.defs[0].type
-        format = FORMATS[type.bits] if self.root.op is op.FADD else ""
-        return self.b.constant(type, identity(self.root.op, type.bits, format, self.flags) & ones(type.bits))
+        return self.b.constant(type, identity(self.root.op, type, self.flags))
 
     def _takes_reduction(self, leaf: Value, reductions: list[list[Value]]) -> bool:
         inst = leaf.defined_by(op.VP_REDUCE)

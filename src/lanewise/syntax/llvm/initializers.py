@@ -1,0 +1,130 @@
+"""What variables hold: constants as bits and addresses, lists of constructors, and what cannot be told."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.code import Value
+from lanewise.ir.module import Module, Reference, Variable
+from lanewise.mc.variables import aliased
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.hints import Final
+from lanewise.support.integers import ones, signed
+from lanewise.support.limits import MAX_NESTING
+
+_KEEPS_ADDRESS: Final = (op.PTRTOINT, op.INTTOPTR, op.ADDRSPACE_CAST, op.BITCAST)
+_STRUCTORS: Final = {"llvm.global_ctors": ".init_array", "llvm.global_dtors": ".fini_array"}
+_USUAL_PRIORITY: Final = 65535
+
+
+def computed_bits(variable: Variable, value: Value, offset: int) -> int:
+    """The bits of a vector or constant expression at `offset`. Addresses in it become the variable's references."""
+    distance = _distance_from(variable, value)
+    if distance is not None:
+        variable.references.append(Reference(offset, 4, distance[0], distance[1] + offset))
+        variable.references[-1].is_relative = True
+        return 0
+    listed = value.defined_by(op.BUILD_VECTOR) or value.defined_by(op.SPLAT_VECTOR)
+    lanes = listed.args if listed is not None else [value]
+    width, bits = value.type.bits, 0
+    for index in range(value.type.lanes):
+        symbol, number = evaluate(lanes[index % len(lanes)])
+        if not symbol:
+            bits |= (number & ones(width)) << index * width
+        elif width in (32, 64):
+            variable.references.append(Reference(offset + index * width // 8, width // 8, symbol, number))
+        else:
+            raise Unsupported(f"an address of {width} bits in an initializer")
+    return bits
+
+
+def _distance_from(variable: Variable, value: Value) -> tuple[str, int] | None:
+    """An entry of a relative lookup table: an address less the table's, in 32 bits."""
+    narrowed = value.defined_by(op.TRUNC)
+    difference = (value if narrowed is None else narrowed.args[0]).defined_by(op.SUB)
+    if difference is None or value.type.size != 32:
+        return None
+    target, origin = evaluate(difference.args[0]), evaluate(difference.args[1])
+    return (target[0], target[1] - origin[1]) if target[0] and origin[0] == variable.name else None
+
+
+def evaluate(value: Value) -> tuple[str, int]:
+    """A constant as a symbol, which may be empty, plus a number."""
+    inst = value.inst
+    if inst is None:
+        raise Error("a constant cannot hold a local name")
+    opcode = inst.op
+    if opcode is op.GLOBAL_VALUE:
+        return str(inst.info), inst.imm
+    if opcode is op.CONSTANT or opcode is op.IMPLICIT_DEF:
+        return "", signed(inst.imm, value.type.bits)
+    if opcode in _KEEPS_ADDRESS and inst.args[0].type.bits == value.type.bits:
+        return evaluate(inst.args[0])
+    if opcode in (op.PTR_ADD, op.ADD, op.SUB):
+        symbol, number = evaluate(inst.args[0])
+        other, distance = evaluate(inst.args[1])
+        if not other:
+            return symbol, number - distance if opcode is op.SUB else number + distance
+    if opcode is op.TRUNC:
+        symbol, number = evaluate(inst.args[0])
+        if not symbol:
+            return symbol, number
+    raise Unsupported("a constant expression that is not an address plus a number")
+
+
+def link_variables(module: Module, address_bytes: int) -> None:
+    """What needs the whole module."""
+    for alias in module.aliases.values():
+        if aliased(module, alias)[0] is None:
+            raise Error(
+                f"the chain of aliases from @{alias.name} is circular, or longer than the limit of {MAX_NESTING}",
+                alias.line,
+            )
+    _fail_users(module)
+    for name, section in _STRUCTORS.items():
+        if name in module.variables and module.variables[name].error is None:
+            _list_in_sections(module, module.variables.pop(name), section, address_bytes)
+
+
+def _fail_users(module: Module) -> None:
+    """A variable with an error is not written, and so neither is what holds its address."""
+    failed = [variable.name for variable in module.variables.values() if variable.error is not None]
+    users = _users(module) if failed else {}
+    while failed:
+        name = failed.pop()
+        for user, line in users.get(name, []):
+            symbol = module.symbol(user)
+            if symbol is not None and symbol.error is None:
+                symbol.error = Unsupported(f"a use of @{name}, which cannot be compiled", line)
+                if user in module.functions:
+                    module.functions[user].blocks = []
+                else:
+                    failed.append(user)
+
+
+def _users(module: Module) -> dict[str, list[tuple[str, int]]]:
+    """For each name, the symbols that use it, and on which line."""
+    users: dict[str, list[tuple[str, int]]] = {}
+    for variable in module.variables.values():
+        for reference in variable.references:
+            users.setdefault(reference.symbol, []).append((variable.name, variable.line))
+    for alias in module.aliases.values():
+        users.setdefault(alias.target, []).append((alias.name, alias.line))
+    for function in module.functions.values():
+        for inst in function.insts():
+            if inst.op is op.GLOBAL_VALUE:
+                users.setdefault(str(inst.info), []).append((function.name, inst.line))
+    return users
+
+
+def _list_in_sections(module: Module, table: Variable, section: str, size: int) -> None:
+    """Each row, of a priority, a function and its data, becomes an address where the C library looks for it."""
+    data = table.data.ljust(table.size, b"\0")
+    for reference in table.references:
+        row = reference.offset - size
+        if row % (3 * size) == 0:
+            priority = int.from_bytes(data[row : row + 4], "little")
+            entry = Variable(f"{table.name}.{row}", size, size, table.line)
+            entry.linkage = "private"
+            entry.section = section if priority == _USUAL_PRIORITY else f"{section}.{priority}"
+            entry.references.append(Reference(0, size, reference.symbol, reference.addend))
+            module.variables[entry.name] = entry
