@@ -5,7 +5,7 @@ import re
 
 import oracles
 import pytest
-from riscv_programs import PROGRAMS, clang_object, execute, link_freestanding, our_object
+from riscv_programs import PROGRAMS, clang_object, compiled, execute, link_freestanding, our_object
 
 SCALARS = [
     "i1", "i1 zeroext", "i8 signext", "i8 zeroext", "i16", "i24 signext", "i32", "i32 signext", "i32 zeroext", "i40",
@@ -55,10 +55,11 @@ def store(name, type, slot):
 
 def one_pair(rng, number, types):
     """The callee, which stores its arguments and returns what it loads, and its caller."""
+    has_registers = VECTORS[-1] in types
     named = [rng.choice(types) for _ in range(rng.choice([1, 3, 10, 18, 26]))]
-    named[0] = rng.choice(EARLY) if types is not SCALARS and rng.random() < 0.3 else named[0]
+    named[0] = rng.choice(EARLY) if has_registers and rng.random() < 0.3 else named[0]
     extra = rng.choices(PROMOTED, k=6) if rng.random() < 0.2 else []
-    convention = "" if extra else rng.choice(["", "", "fastcc", "riscv_vector_cc" * (types is not SCALARS)])
+    convention = "" if extra else rng.choice(["", "", "fastcc", "riscv_vector_cc" * has_registers])
     result = rng.choice(types)
     returned = " ".join(reversed(result.split())) if plain(result) != result else result
     parameters = ", ".join(f"{type} %a{index}" for index, type in enumerate(named))
@@ -118,3 +119,17 @@ def test_scalars(tmp_path, isa, features, abi):
 @pytest.mark.parametrize(("isa", "abi"), [("rv64g", "lp64d"), ("rv32g", "ilp32d")])
 def test_vectors(tmp_path, isa, abi):
     compare_with_llc(tmp_path, isa, "+v,+zvfh,+zfh", abi, modules(abi, VECTORS + SCALARS[::3], 14))
+
+
+@pytest.mark.parametrize(("isa", "abi"), [("rv64g", "lp64d"), ("rv32g", "ilp32d")])
+def test_vectors_without_a_vector_unit(tmp_path, isa, abi):
+    """They travel lane by lane, and the float registers can run out in the middle of one."""
+    types = ["<2 x double>", "<4 x double>", "<4 x float>", "<2 x i64>", "<2 x i16>", "<4 x i32>", "double", "i32"]
+    compare_with_llc(tmp_path, isa, "", abi, modules(abi, types, 8))
+
+
+def test_fastcc_floats_go_from_their_registers_to_the_stack():
+    parameters = ["double"] * 20 + ["half", "float", "i32", "double"]
+    text = f"define fastcc i32 @f({', '.join(parameters)}) {{ store volatile double %23, ptr null ret i32 %22 }}"
+    code = compiled(text, "rv64g").output("asm").decode()
+    assert ", 8(sp)" in code and "mv" not in code

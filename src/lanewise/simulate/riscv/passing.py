@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from lanewise.ir.signature import Parameter, Part, Signature
+from lanewise.ir.signature import Part, Signature
 from lanewise.ir.types import Type
 from lanewise.semantics.bits import Bits, concat
 from lanewise.semantics.formats import BFLOAT
 from lanewise.simulate.riscv.state import State, cut
 from lanewise.simulate.riscv.vocabulary import boxed, unboxed
-from lanewise.support.errors import Unsupported
 from lanewise.support.integers import align_up
-from lanewise.targets.riscv.abi.convention import CONVENTIONS, Assigner, Piece, assign_result, stored_bytes
-from lanewise.targets.riscv.registers import SP, F, V, X
+from lanewise.targets.riscv.abi.convention import Assigner, Piece, assign_result, by_lane, room
+from lanewise.targets.riscv.registers import SP, STACK_ALIGN, F, V, X
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 
 Lanes = list[Bits]
@@ -21,18 +20,14 @@ class Passing:
     """One call. `send` is the caller's side of the arguments or the callee's of the result, and `receive` the other."""
 
     def __init__(self, state: State, signature: Signature) -> None:
-        if signature.convention not in CONVENTIONS:
-            raise Unsupported(f"the calling convention '{signature.convention}'")
         self.state = state
         self.signature = signature
         self.vscale = state.vlen // BITS_PER_VSCALE
-        assigner = Assigner(state.subtarget, signature.convention == "fastcc")
+        assigner = Assigner(state.subtarget, signature.convention)
         self.result = assign_result(signature, state.subtarget)
-        size = state.xlen // 8
-        hidden = [Parameter("", [Part(state.subtarget.pointer)], size, size, {})] if self.result is None else []
-        self.result_pointer = [assigner.assign(parameter)[0][0] for parameter in hidden]
+        self.result_pointer = assigner.result_pointer() if self.result is None else None
         self.arguments = [assigner.assign(parameter) for parameter in signature.parameters]
-        self.stack_bytes = align_up(assigner.stack_bytes, 16)
+        self.stack_bytes = align_up(assigner.stack_bytes, STACK_ALIGN)
         self.result_address = state.word(0)
 
     def _scaled(self, number: int, type: Type) -> int:
@@ -40,9 +35,9 @@ class Passing:
 
     def send_arguments(self, parts: list[Lanes]) -> None:
         state, values = self.state, iter(parts)
-        for piece in self.result_pointer:
+        if self.result_pointer is not None:
             self.result_address = state.word(state.world.stack(self.signature.result.size * self.vscale))
-            self._put(piece, [self.result_address])
+            self._put(self.result_pointer, [self.result_address])
         for assigned in self.arguments:
             pairs = [pair for pieces in assigned for pair in zip(pieces, self._cut(next(values), pieces), strict=True)]
             address = None
@@ -67,11 +62,10 @@ class Passing:
         found = []
         for parameter, (pieces,) in zip(self.signature.parameters, self.arguments, strict=True):
             part, first = parameter.parts[0], pieces[0]
-            found += (
-                self._load(self.state.x[first.place], part.type) if first.is_indirect else self._receive(part, pieces)
-            )
-        for piece in self.result_pointer:
-            self.result_address = self.state.x[piece.place]
+            address = self.state.x[first.place]
+            found += self._load(address, part.type) if first.is_indirect else self._receive(part, pieces)
+        if self.result_pointer is not None:
+            self.result_address = self.state.x[self.result_pointer.place]
         return found
 
     def send_scalar(self, value: Bits) -> None:
@@ -82,7 +76,7 @@ class Passing:
                 self._put(piece, lanes)
 
     def _room(self, type: Type) -> int:
-        return self._scaled(stored_bytes(type), type) if type.is_vector else max(type.bits, self.state.xlen) // 8
+        return self._scaled(room(type, self.state.xlen // 8), type)
 
     def _extended(self, value: Bits, width: int, extension: str) -> Bits:
         if extension or width == value.width:
@@ -95,8 +89,10 @@ class Passing:
             each = self._scaled(type.lanes, type)
             lanes = [self._extended(lane, type.bits, "") for lane in lanes]
             return [lanes[index * each : (index + 1) * each] for index in range(len(pieces))]
-        width = type.bits * len(pieces) // len(lanes)
-        return [[word] for lane in lanes for word in self._extended(lane, width, extension).split(type.bits)]
+        words = []
+        for lane, own in zip(lanes, by_lane(pieces, lanes[0].width), strict=True):
+            words += self._extended(lane, own[0].type.bits * len(own), extension).split(own[0].type.bits)
+        return [[word] for word in words]
 
     def _put(self, piece: Piece, lanes: Lanes) -> None:
         state = self.state
@@ -107,10 +103,9 @@ class Passing:
         elif piece.bank is X:
             state.x[piece.place] = self._extended(lanes[0], state.xlen, "" if piece.is_indirect else piece.extension)
         else:
-            is_word = piece.extension and not piece.type.is_vector
-            self._store(
-                state.x[SP] + piece.place, [self._extended(lanes[0], state.xlen, piece.extension)] if is_word else lanes
-            )
+            if piece.extension and not piece.type.is_vector:
+                lanes = [self._extended(lanes[0], state.xlen, piece.extension)]
+            self._store(state.x[SP] + piece.place, lanes)
 
     def _store(self, address: Bits, lanes: Lanes) -> None:
         if lanes[0].width % 8:

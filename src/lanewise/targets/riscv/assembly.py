@@ -6,8 +6,8 @@ from lanewise.ir.code import Block, Function, Inst
 from lanewise.ir.module import Module
 from lanewise.mc.directives import function_footer, function_header, quote, variable_lines
 from lanewise.targets.riscv.isa.printer import print_inst
-from lanewise.targets.riscv.machine import STACK_ALIGN, SymbolPart, machine_of
-from lanewise.targets.riscv.registers import RA
+from lanewise.targets.riscv.machine import SymbolPart, machine_of
+from lanewise.targets.riscv.registers import RA, STACK_ALIGN
 
 
 def write_assembly(module: Module, functions: list[Function], isa: str) -> str:

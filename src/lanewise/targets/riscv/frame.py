@@ -18,8 +18,8 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, fits_signed, log2, next_power_of_two
 from lanewise.targets.riscv.isa.row import VLENB
-from lanewise.targets.riscv.machine import INCOMING, OUTGOING, STACK_ALIGN, MachineBuilder, SlotBase, machine_of
-from lanewise.targets.riscv.registers import BP, CALLEE_SAVED, FP, FPR, RA, SP, T0, ZERO, is_integer, x
+from lanewise.targets.riscv.machine import INCOMING, OUTGOING, MachineBuilder, SlotBase, machine_of
+from lanewise.targets.riscv.registers import BP, CALLEE_SAVED, FP, FPR, RA, SP, STACK_ALIGN, T0, ZERO, is_integer, x
 
 NEAR: Final = 2032  # the largest aligned step of the stack pointer that one addi can make and undo
 MOST_SAVED_BYTES: Final = 208

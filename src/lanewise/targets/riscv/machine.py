@@ -15,7 +15,7 @@ from lanewise.support.integers import align_up, is_power_of_two, log2, signed, t
 from lanewise.targets.riscv.isa.row import DYNAMIC
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.numbers import recipe
-from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
+from lanewise.targets.riscv.registers import FPR, GPR, STACK_ALIGN, ZERO, x
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, Subtarget
 
 # Pseudo-instructions, which last until the frame or the layout is made. G_BR stays, too.
@@ -32,7 +32,6 @@ COMPARE_AND_SWAP: Final = Opcode("COMPARE_AND_SWAP", "", op.MACHINE | op.READS |
 
 OPPOSITE: Final = {"beq": "bne", "bne": "beq", "blt": "bge", "bge": "blt", "bltu": "bgeu", "bgeu": "bltu"}
 
-STACK_ALIGN: Final = 16
 INCOMING: Final = "incoming"  # a StackSlot's `bank`, if its offset is from the stack pointer on entry
 OUTGOING: Final = "outgoing"  # the same, from the stack pointer at a call
 

@@ -10,7 +10,8 @@ from lanewise.mc.variables import add_variables
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.isa.compressed import compress
 from lanewise.targets.riscv.isa.encoder import encode, numbers_of
-from lanewise.targets.riscv.machine import STACK_ALIGN, SymbolPart, machine_of
+from lanewise.targets.riscv.machine import SymbolPart, machine_of
+from lanewise.targets.riscv.registers import STACK_ALIGN
 from lanewise.targets.riscv.subtarget import Subtarget
 
 EM_RISCV: Final = 243

@@ -16,6 +16,7 @@ V: Final = Bank("v", 32, (1, 2, 4, 8))
 ZERO: Final = 0
 RA: Final = 1  # never allocated: once saved, it is the scratch register for far offsets and far jumps
 SP: Final = 2
+GP: Final = 3
 TP: Final = 4
 T0: Final = 5
 T1: Final = 6
@@ -23,6 +24,7 @@ FP: Final = 8
 BP: Final = 9  # holds the stack pointer as the prologue left it, where allocas move that
 A0: Final = 10
 MAX_GROUP: Final = 8
+STACK_ALIGN: Final = 16
 
 X_NAMES: Final = (
     "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5",

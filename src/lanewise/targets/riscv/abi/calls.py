@@ -14,10 +14,10 @@ from lanewise.ir.types import S8, Type
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, next_power_of_two
-from lanewise.targets.riscv.abi.convention import CONVENTIONS, Assigner, Piece, assign_result, stored_bytes
+from lanewise.targets.riscv.abi.convention import Assigner, Piece, assign_result, room
 from lanewise.targets.riscv.abi.pieces import assemble, cut, extend
-from lanewise.targets.riscv.machine import INCOMING, OUTGOING, STACK_ALIGN, machine_of
-from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, X
+from lanewise.targets.riscv.machine import INCOMING, OUTGOING, machine_of
+from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, STACK_ALIGN, X
 
 # Each asks for a prologue or an epilogue that we do not write.
 _REFUSED_ATTRIBUTES: Final = (
@@ -49,11 +49,9 @@ def lower_calls(function: Function) -> None:
         if name in function.attributes:
             raise Unsupported(f"the function attribute '{name}'", function.line)
     builder = Builder(function)
-    entry = function.blocks[0].first
-    assert entry is not None and entry.op is op.ARGUMENTS
     insts = function.insts()
     callee = Callee(builder, function.signature)
-    callee.lower_arguments(entry)
+    callee.lower_arguments(insts[0])
     for inst in insts:
         if inst.op is op.RETURN:
             builder.move_before(inst)
@@ -70,28 +68,26 @@ def lower_call(builder: Builder, inst: Inst) -> list[Value]:
     """Build the rewritten call where the builder stands. Returns its results."""
     signature = inst.info
     assert isinstance(signature, Signature)
-    return Caller(builder, signature).lower(inst)
+    try:
+        return Caller(builder, signature).lower(inst)
+    except Unsupported as refusal:
+        refusal.line = refusal.line or inst.line
+        raise
 
 
 class Side:
     """What the caller and the callee have in common."""
 
     def __init__(self, builder: Builder, signature: Signature) -> None:
-        if signature.convention not in CONVENTIONS:
-            raise Unsupported(f"the calling convention '{signature.convention}'", builder.line)
         self.builder = builder
         self.signature = signature
         self.machine = machine_of(builder.function)
         self.subtarget = self.machine.subtarget
         self.pointer = self.subtarget.pointer
         self.word_bytes = self.subtarget.xlen // 8
-        self.assigner = Assigner(self.subtarget, signature.convention == "fastcc")
+        self.assigner = Assigner(self.subtarget, signature.convention)
         self.result = assign_result(signature, self.subtarget)
         self.plan = Plan(signature)
-
-    def pointer_piece(self) -> Piece:
-        """The next argument register, for the address of the result."""
-        return self.assigner.assign(Parameter("", [Part(self.pointer)], self.word_bytes, self.word_bytes, {}))[0][0]
 
     def stack_address(self, area: str, offset: int) -> Value:
         slot = StackSlot(0, 1, False, area)
@@ -102,12 +98,8 @@ class Side:
     def advance(self, address: Value, distance: int, is_scalable: bool) -> Value:
         if not is_scalable or not distance:
             return self.builder.offset(address, distance)
-        return self.builder.binary(
-            op.PTR_ADD, address, self.builder.value(op.VSCALE, self.subtarget.word, [], distance)
-        )
-
-    def room(self, type: Type) -> int:
-        return stored_bytes(type) if type.is_vector else max(type.bits // 8, self.word_bytes)
+        scaled = self.builder.value(op.VSCALE, self.subtarget.word, [], distance)
+        return self.builder.binary(op.PTR_ADD, address, scaled)
 
     def load(self, type: Type, address: Value) -> Value:
         """A piece. A narrow scalar lies in the low bytes of its slot."""
@@ -122,7 +114,11 @@ class Side:
     def _memory(self, type: Type) -> Memory:
         return Memory(type, max(type.bits // 8, 1))
 
-    def result_memory(self, part: Part) -> Memory:
+    def address_of(self, part: Part, start: Value) -> Value:
+        """Of a result that is returned through memory."""
+        return self.advance(start, part.offset, part.type.is_scalable)
+
+    def memory_of(self, part: Part) -> Memory:
         return Memory(S8, self.signature.result.align).part(part.type, part.offset)
 
     def receive(self, piece: Piece, value: Value, defs: list[Value]) -> Value:
@@ -143,7 +139,7 @@ class Callee(Side):
         defs: list[Value] = []
         builder.move_to(builder.function.blocks[0], _after_constants(entry))
         if self.result is None:
-            self.result_address = self.receive(self.pointer_piece(), Value(self.pointer), defs)
+            self.result_address = self.receive(self.assigner.result_pointer(), Value(self.pointer), defs)
         index = 0
         for parameter in self.signature.parameters:
             self._indirect = None
@@ -153,7 +149,8 @@ class Callee(Side):
                 if pieces[0].type is old.type and self._is_in_register(pieces[0]):
                     self.receive(pieces[0], old, defs)
                 else:
-                    old.replace_with(assemble(builder, old.type, [self._fetch(piece, defs) for piece in pieces]))
+                    values = [self._fetch(piece, defs) for piece in pieces]
+                    old.replace_with(assemble(builder, old.type, pieces, values))
         if self.signature.named >= 0:
             self._save_variadic(defs)
         entry.defs, entry.info = defs, self.plan
@@ -174,7 +171,7 @@ class Callee(Side):
             if not piece.is_indirect:
                 return address
         value = self.load(piece.type, address)
-        self._indirect = self.advance(address, self.room(piece.type), piece.type.is_scalable)
+        self._indirect = self.advance(address, room(piece.type, self.word_bytes), piece.type.is_scalable)
         return value
 
     def _save_variadic(self, defs: list[Value]) -> None:
@@ -212,8 +209,7 @@ class Callee(Side):
                 values += cut(self.builder, value, self.result[index])
             elif self.result_address is not None:
                 part = self.signature.result.parts[index]
-                address = self.advance(self.result_address, part.offset, part.type.is_scalable)
-                self.builder.store(value, address, self.result_memory(part))
+                self.builder.store(value, self.address_of(part, self.result_address), self.memory_of(part))
         if values != inst.args:
             inst.set_args(values)
 
@@ -232,7 +228,7 @@ class Caller(Side):
         area = None
         if self.result is None:
             area = self._temporary(result.size, result.align, result.parts[0].type.is_scalable)
-            outgoing.append((self.pointer_piece(), area))
+            outgoing.append((self.assigner.result_pointer(), area))
         index = 1
         for position, parameter in enumerate(signature.parameters):
             values = inst.args[index : index + len(parameter.parts)]
@@ -240,15 +236,13 @@ class Caller(Side):
             outgoing += self._prepare(parameter, values, 0 <= signature.named <= position)
         args = [inst.args[0], *self._send(outgoing)]
         defs: list[Value] = []
-        groups = [[self.receive(piece, Value(piece.type), defs) for piece in pieces] for pieces in self.result or []]
+        returned = self.result or []
+        groups = [[self.receive(piece, Value(piece.type), defs) for piece in pieces] for pieces in returned]
         self.builder.insert(Inst(op.CALL, defs, args, 0, self.plan))
         if area is None:
-            return [assemble(self.builder, value.type, groups[at]) for at, value in enumerate(inst.defs)]
+            return [assemble(self.builder, value.type, returned[at], groups[at]) for at, value in enumerate(inst.defs)]
         return [
-            self.builder.load(
-                part.type, self.advance(area, part.offset, part.type.is_scalable), self.result_memory(part)
-            )
-            for part in result.parts
+            self.builder.load(part.type, self.address_of(part, area), self.memory_of(part)) for part in result.parts
         ]
 
     def _temporary(self, size: int, align: int, is_scalable: bool = False) -> Value:
@@ -278,12 +272,12 @@ class Caller(Side):
         return [(pieces[index], value) for index, value in enumerate(parts)]
 
     def _store_all(self, pieces: list[Piece], values: list[Value]) -> Value:
-        size = sum([self.room(piece.type) for piece in pieces])
+        size = sum([room(piece.type, self.word_bytes) for piece in pieces])
         is_scalable = pieces[0].type.is_scalable
         start = address = self._temporary(size, min(next_power_of_two(size), STACK_ALIGN), is_scalable)
         for index, piece in enumerate(pieces):
             self.store(values[index], piece, address)
-            address = self.advance(address, self.room(piece.type), is_scalable)
+            address = self.advance(address, room(piece.type, self.word_bytes), is_scalable)
         return start
 
     def _send(self, outgoing: list[tuple[Piece, Value]]) -> list[Value]:

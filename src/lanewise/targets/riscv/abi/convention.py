@@ -12,12 +12,14 @@ from lanewise.targets.riscv.registers import ARGUMENT_REGISTERS, MAX_GROUP, F, V
 from lanewise.targets.riscv.subtarget import Subtarget
 
 VECTOR_CONVENTION: Final = "riscv_vector_cc"
-CONVENTIONS: Final = ("ccc", "fastcc", VECTOR_CONVENTION)
+_CONVENTIONS: Final = ("ccc", "fastcc", VECTOR_CONVENTION)
 _REFUSED_ATTRIBUTES: Final = ("nest", "inalloca", "preallocated", "swiftself", "swifterror", "swiftasync")
 _FIRST_VECTOR: Final = 8
 _END_OF_VECTORS: Final = 24
 _FAST_X: Final = [*ARGUMENT_REGISTERS, 28, 29, 30, 31]
 _FAST_F: Final = [*ARGUMENT_REGISTERS, *range(8), 28, 29, 30, 31]
+# What makes each format a type of the float registers, and of vector lanes.
+_SCALAR_FEATURES: Final = {"half": "zfhmin", "bfloat": "zfbfmin", "float": "f", "double": "d", "fp128": "?"}
 _LANE_FEATURES: Final = {"half": "zvfhmin", "bfloat": "zvfbfmin", "float": "zve32f", "double": "zve64d", "fp128": "?"}
 
 
@@ -38,9 +40,11 @@ class Piece:
 class Assigner:
     """Hands out the registers and the stack for one list of arguments, or for one result."""
 
-    def __init__(self, subtarget: Subtarget, is_fast: bool = False) -> None:
+    def __init__(self, subtarget: Subtarget, convention: str = "ccc") -> None:
+        if convention not in _CONVENTIONS:
+            raise Unsupported(f"the calling convention '{convention}'")
         self.subtarget = subtarget
-        self.is_fast = is_fast
+        self.is_fast = is_fast = convention == "fastcc"
         self.word_bytes = subtarget.xlen // 8
         self.x = (_FAST_X if is_fast else ARGUMENT_REGISTERS).copy()
         self.f = (_FAST_F if is_fast else ARGUMENT_REGISTERS).copy()
@@ -63,23 +67,27 @@ class Assigner:
             else:
                 if is_variadic and type.bits == 2 * self.subtarget.xlen and len(self.x) % 2:
                     self.x.pop(0)
-                assigned.append(self._scalar_part(type, bool(part.format), is_variadic, extension))
+                assigned.append(self._scalar_part(type, part.format, is_variadic, extension))
         return assigned
 
-    def _scalar_part(self, type: Type, is_float: bool, is_variadic: bool, extension: str) -> list[Piece]:
-        subtarget = self.subtarget
-        if is_float and self.f and not is_variadic and self._goes_in_float(type):
+    def result_pointer(self) -> Piece:
+        """The place of the address of a result that is returned through memory. It comes before the arguments."""
+        return self._in_word(Piece(self.subtarget.pointer), self.word_bytes, self.word_bytes)
+
+    def _scalar_part(self, type: Type, format: str, is_variadic: bool, extension: str) -> list[Piece]:
+        subtarget, size = self.subtarget, self.word_bytes
+        if format and not is_variadic and type.bits <= (subtarget.flen if self.is_fast else subtarget.abi_flen):
             piece = Piece(type)
-            piece.bank, piece.place = F, self.f.pop(0)
-            return [piece]
+            if self.f:
+                piece.bank, piece.place = F, self.f.pop(0)
+                return [piece]
+            if self.is_fast:  # it passes over the integer registers; a half that the machine lacks counts as a float
+                size = type.bits // 8 if subtarget.has(_SCALAR_FEATURES[format]) else 4
+                return [self._on_stack(piece, size, size)]
         if type.bits <= subtarget.xlen:
-            size = type.bits // 8 if is_float and self.is_fast and self._goes_in_float(type) else self.word_bytes
             return [self._in_word(Piece(type, extension), size, size)]
         pieces = [Piece(subtarget.word, extension) for _ in range(-(-type.bits // subtarget.xlen))]
-        return self._split_integer(pieces, 2 * self.word_bytes)
-
-    def _goes_in_float(self, type: Type) -> bool:
-        return type.bits <= (self.subtarget.flen if self.is_fast else self.subtarget.abi_flen)
+        return self._split_integer(pieces, 2 * size)
 
     def _split_integer(self, pieces: list[Piece], align: int) -> list[Piece]:
         size = self.word_bytes
@@ -91,11 +99,14 @@ class Assigner:
         return pieces
 
     def _in_word(self, piece: Piece, size: int, align: int) -> Piece:
-        if self.x:
-            piece.bank, piece.place = X, self.x.pop(0)
-        else:
-            piece.place = align_up(self.stack_bytes, align)
-            self.stack_bytes = piece.place + size
+        if not self.x:
+            return self._on_stack(piece, size, align)
+        piece.bank, piece.place = X, self.x.pop(0)
+        return piece
+
+    def _on_stack(self, piece: Piece, size: int, align: int) -> Piece:
+        piece.place = align_up(self.stack_bytes, align)
+        self.stack_bytes = piece.place + size
         return piece
 
     def _vector_part(self, part: Part) -> list[Piece]:
@@ -105,9 +116,9 @@ class Assigner:
             return [self._in_vector(Piece(one)) for one in types]
         if type.is_scalable:
             raise Unsupported(f"passing {type} on this subtarget")
-        is_float = bool(part.format) and type.bits <= subtarget.flen
-        if is_float and (type.bits > 16 or subtarget.has("zfbfmin" if part.format == "bfloat" else "zfhmin")):
-            return [piece for _ in range(type.lanes) for piece in self._scalar_part(type.element, True, False, "")]
+        if part.format and subtarget.has(_SCALAR_FEATURES[part.format]):
+            lanes = [self._scalar_part(type.element, part.format, False, "") for _ in range(type.lanes)]
+            return [piece for pieces in lanes for piece in pieces]
         words = -(-type.bits // subtarget.xlen)
         pieces = [Piece(type.element if words == 1 else subtarget.word) for _ in range(type.lanes * words)]
         return self._split_integer(pieces, next_power_of_two(type.size // 8) if len(pieces) == 2 else 1)
@@ -124,12 +135,25 @@ class Assigner:
             return piece
         piece.is_indirect = bool(self.x) or type.is_scalable
         align = self.word_bytes if piece.is_indirect and not self.is_fast else max(type.bits // 8, 1)
-        return self._in_word(piece, self.word_bytes if piece.is_indirect else stored_bytes(type), align)
+        return self._in_word(piece, self.word_bytes if piece.is_indirect else room(type, self.word_bytes), align)
 
 
-def stored_bytes(type: Type) -> int:
-    """The room that a vector piece takes in memory; times vscale if it is scalable."""
-    return -(-next_power_of_two(type.lanes) * type.bits // 8)
+def room(type: Type, word_bytes: int) -> int:
+    """The bytes that a piece takes in memory; times vscale if it is scalable."""
+    return -(-next_power_of_two(type.lanes) * type.bits // 8) if type.is_vector else max(type.bits // 8, word_bytes)
+
+
+def by_lane(pieces: list[Piece], bits: int) -> list[list[Piece]]:
+    """The scalar pieces of each lane of that width. On RV32 a double is one piece or two, as registers last."""
+    lanes: list[list[Piece]] = []
+    missing = 0
+    for piece in pieces:
+        if missing <= 0:
+            lanes.append([])
+            missing = bits
+        lanes[-1].append(piece)
+        missing -= piece.type.bits
+    return lanes
 
 
 def _register_types(part: Part, subtarget: Subtarget) -> list[Type]:

@@ -7,7 +7,7 @@ from lanewise.ir.builder import Builder
 from lanewise.ir.code import Value
 from lanewise.ir.types import Type, scalar
 from lanewise.support.integers import next_power_of_two
-from lanewise.targets.riscv.abi.convention import Piece
+from lanewise.targets.riscv.abi.convention import Piece, by_lane
 
 
 def extend(builder: Builder, value: Value, bits: int, extension: str) -> Value:
@@ -25,15 +25,17 @@ def cut(builder: Builder, value: Value, pieces: list[Piece]) -> list[Value]:
         if whole is not value.type:
             value = builder.value(op.INSERT_SUBVECTOR, whole, [builder.undef(whole), value])
         return builder.split(value, part)[: len(pieces)]
+    words: list[Value] = []
     lanes = builder.split(value, type.element)
-    if type.element is part:
-        return lanes
-    bits = part.bits * len(pieces) // type.lanes
-    return [word for lane in lanes for word in builder.split(extend(builder, lane, bits, pieces[0].extension), part)]
+    for index, own in enumerate(by_lane(pieces, type.bits)):
+        part = own[0].type
+        words += builder.split(extend(builder, lanes[index], part.bits * len(own), own[0].extension), part)
+    return words
 
 
-def assemble(builder: Builder, type: Type, values: list[Value]) -> Value:
-    part = values[0].type
+def assemble(builder: Builder, type: Type, pieces: list[Piece], values: list[Value]) -> Value:
+    """The inverse of `cut`."""
+    part = pieces[0].type
     if type is part:
         return values[0]
     if part.is_vector:
@@ -42,11 +44,13 @@ def assemble(builder: Builder, type: Type, values: list[Value]) -> Value:
         if whole.lanes != type.lanes:
             value = builder.value(op.EXTRACT_SUBVECTOR, part.with_lanes(type.lanes), [value])
         return builder.resize(value, type.bits)
-    if type.element is not part:
-        count = len(values) // type.lanes
-        wide = [builder.join(scalar(part.bits * count), values[at : at + count]) for at in range(0, len(values), count)]
-        values = [builder.resize(lane, type.bits) for lane in wide]
-    return builder.join(type, values)
+    lanes, at = [], 0
+    for own in by_lane(pieces, type.bits):
+        words = values[at : at + len(own)]
+        wide = words[0] if len(own) == 1 else builder.join(scalar(own[0].type.bits * len(own)), words)
+        lanes.append(builder.resize(wide, type.bits))
+        at += len(own)
+    return builder.join(type, lanes)
 
 
 def _padded(part: Type, count: int) -> Type:

@@ -14,13 +14,12 @@ from lanewise.targets.riscv.machine import (
     ADDRESS,
     COMPARE_AND_SWAP,
     MOVE_STACK,
-    STACK_ALIGN,
     SlotBase,
     SymbolPart,
     low_part,
     virtual,
 )
-from lanewise.targets.riscv.registers import GPR, SP, TP, ZERO, x
+from lanewise.targets.riscv.registers import GPR, SP, STACK_ALIGN, TP, ZERO, x
 from lanewise.targets.riscv.select.calls import call_helper
 from lanewise.targets.riscv.select.core import Selector
 from lanewise.targets.riscv.select.hints import is_read_signed, prefers_float

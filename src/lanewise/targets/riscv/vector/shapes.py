@@ -71,6 +71,11 @@ def is_too_long(type: Type, subtarget: Subtarget) -> bool:
     return type.is_vector and type.lanes > most_lanes(type, subtarget)
 
 
+def is_held(type: Type, subtarget: Subtarget) -> bool:
+    """Whether one register group holds the vector."""
+    return type.bits <= subtarget.elen and not is_too_long(type, subtarget)
+
+
 def fills_registers(type: Type, subtarget: Subtarget) -> bool:
     """Whether the type takes every bit of its register group, at every VLEN that the machine may have."""
     if type.bits == 1 or not is_power_of_two(type.lanes) or type.lanes < most_lanes(type, subtarget, 1):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
-from lanewise.ir.types import S8, Type, scalar
+from lanewise.ir.types import S8, Type, scalar, vector
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.support.integers import align_up, log2
@@ -102,14 +102,16 @@ def _as_bytes(b: Legalizer, inst: Inst) -> list[Value] | None:
     return [b.cast(result, type)]
 
 
-def as_integer(b: Legalizer, inst: Inst) -> list[Value]:
-    """Lanes that are no whole elements lie packed in memory."""
+def as_other_type(b: Legalizer, inst: Inst) -> list[Value] | None:
+    """Lanes that are no whole elements lie packed in memory: as one integer, or if scalable as bytes."""
     type = (inst.defs or inst.args)[0].type
-    number = scalar(type.size)
-    memory = inst.memory().part(number)
+    if type.is_scalable and type.size % 8:
+        return None
+    other = vector(type.size // 8, S8, True) if type.is_scalable else scalar(type.size)
+    memory = inst.memory().part(other)
     if inst.defs:
-        return [b.cast(b.load(number, inst.args[0], memory), type)]
-    b.store(b.cast(inst.args[0], number), inst.args[1], memory)
+        return [b.cast(b.load(other, inst.args[0], memory), type)]
+    b.store(b.cast(inst.args[0], other), inst.args[1], memory)
     return []
 
 

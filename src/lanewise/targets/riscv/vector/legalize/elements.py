@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQ, NE, ULT
-from lanewise.ir.types import Type, scalar, vector
+from lanewise.ir.types import S32, S64, Type, scalar, vector
 from lanewise.legalize.control import Loop
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
@@ -67,6 +67,12 @@ def extract_element(b: Legalizer, inst: Inst) -> list[Value]:
     if lane >= 0:
         source = _prefix(b, source, lane + 1)
     return [b.value(rv.FIRST, type, [slide_down(b, source, word(b, index))])]
+
+
+def first_by_halves(b: Legalizer, inst: Inst) -> list[Value]:
+    """On RV32 without zve64d, no one register takes a lane of 64 bits."""
+    words = view(b, inst.args[0], vector(2, S32))
+    return [b.cast(b.join(S64, b.split(words, S32)), inst.defs[0].type)]
 
 
 def _extract_bit(b: Legalizer, inst: Inst, lane: int) -> list[Value]:

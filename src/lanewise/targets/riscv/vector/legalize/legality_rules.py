@@ -296,7 +296,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.VP_FIRST)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.custom(lowering("reductions.first_set"))
+    lines.unsupported(is_wide(cpu)).custom(lowering("reductions.first_set"))
 
 
 # Moving lanes. What joins the parts of a long or wide vector stays, for its users to look through.
@@ -316,7 +316,8 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.STEP_VECTOR)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.unsupported(is_wide(cpu)).custom(lowering("predication.long_step_vector"), is_long(cpu))
+    lines.lower(is_wide(cpu)).unsupported(is_wide(cpu))
+    lines.custom(lowering("predication.long_step_vector"), is_long(cpu))
     lines.legal(lambda query: query.type.bits > 1)
 
 
@@ -331,6 +332,12 @@ def _(lines: Lines, cpu: Subtarget) -> None:
     lines.custom(lowering("elements.element_of_wide"), is_wide(cpu)).unsupported(is_wide(cpu))
     lines.custom(lowering("elements.extract_element"), lambda query: query.opcode is op.EXTRACT_VECTOR_ELT)
     lines.custom(lowering("elements.insert_element"))
+
+
+@of(rv.FIRST)
+def _(lines: Lines, cpu: Subtarget) -> None:
+    lines.legal(cpu.has("zve64d") or (lambda query: query.type.bits <= cpu.xlen))
+    lines.custom(lowering("elements.first_by_halves"))
 
 
 @of(op.BITCAST)
@@ -386,7 +393,11 @@ def _(lines: Lines, cpu: Subtarget) -> None:
     def has_spare_bits(query: Query) -> bool:
         return query.opcode is op.STORE and is_fixed(query) and query.type.lanes % 8 != 0
 
-    lines.custom(lowering("accesses.as_integer"), lambda query: is_odd()(query) and is_fixed(query))
+    def is_no_vector(query: Query) -> bool:
+        """In memory, that is: neither `vle` nor `vlm` knows such lanes."""
+        return has_odd_lanes(query.type) or (query.type.bits == 1 and not cpu.has_vectors)
+
+    lines.custom(lowering("accesses.as_other_type"), is_no_vector)
     to_scalars(lines, is_wide(cpu)).unsupported(is_odd())
     lines.custom(lowering("accesses.unify"), lambda query: query.type.bits > 1)
     lines.custom(lowering("accesses.split_mask_access"), is_long(cpu))

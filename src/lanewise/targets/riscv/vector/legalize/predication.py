@@ -10,7 +10,14 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.support.integers import is_power_of_two
 from lanewise.targets.riscv.vector.lanes import is_whole
-from lanewise.targets.riscv.vector.legalize.pieces import part_lengths, parts_of, scaled, splat, subtarget_of, word
+from lanewise.targets.riscv.vector.legalize.pieces import (
+    part_lengths,
+    parts_of,
+    scaled,
+    splat,
+    subtarget_of,
+    word,
+)
 from lanewise.targets.riscv.vector.shapes import greatest_lanes, group_size, has_odd_lanes, is_too_long, most_lanes
 
 

@@ -78,10 +78,10 @@ def reduce(b: Legalizer, inst: Inst) -> list[Value]:
         return [r.start]
     if r.is_whole and type.lanes == 1 and not type.is_scalable:
         return [r.with_start(b.value(op.EXTRACT_VECTOR_ELT, type.element, [r.source, word(b, 0)]))]
-    if type.bits == 1:
-        return [_of_bits(r)]
     if type.bits > subtarget.elen:
         return [_in_order(r)]
+    if type.bits == 1:
+        return [_of_bits(r)]
     if has_odd_lanes(type):
         extension, bits = op.SEXT if r.opcode in (op.SMIN, op.SMAX) else op.ZEXT, element_bits(type)
         return [b.resize(r.again(b.resize(r.start, bits, extension), b.resize(r.source, bits, extension)), type.bits)]

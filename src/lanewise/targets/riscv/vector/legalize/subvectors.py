@@ -13,7 +13,8 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.rewrite.artifacts import supplier
 from lanewise.support.errors import Unsupported
-from lanewise.support.integers import is_power_of_two, next_power_of_two
+from lanewise.support.integers import is_power_of_two, next_power_of_two, trailing_zeros
+from lanewise.targets.riscv.registers import MAX_GROUP
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.lanes import subvector, whole
@@ -27,7 +28,7 @@ from lanewise.targets.riscv.vector.legalize.pieces import (
     subtarget_of,
     view,
 )
-from lanewise.targets.riscv.vector.shapes import fills_registers, has_odd_lanes, is_too_long, most_lanes
+from lanewise.targets.riscv.vector.shapes import fills_registers, has_odd_lanes, has_wide_lanes, is_too_long, most_lanes
 
 
 def _as_bytes(b: Legalizer, mask: Value) -> Value:
@@ -38,7 +39,7 @@ def bitcast(b: Legalizer, inst: Inst) -> list[Value] | None:
     subtarget, source, type = subtarget_of(b), inst.args[0], inst.defs[0].type
     types = [each for each in (source.type, type) if each.is_vector]
     if any(has_odd_lanes(each) or each.bits > subtarget.elen for each in types):
-        return None if type.is_scalable else [_cast_lane_by_lane(b, source, type)]
+        return _cast_by_fields(b, source, type) if type.is_scalable else [_cast_lane_by_lane(b, source, type)]
     if not type.is_vector:
         return [_to_scalar(b, source, type)]
     if not source.type.is_vector:
@@ -57,6 +58,23 @@ def _cast_lane_by_lane(b: Legalizer, source: Value, type: Type) -> Value:
         lanes = b.split(source, source.type.element)
         number = lanes[0] if len(lanes) == 1 else b.join(scalar(type.size), lanes)
     return b.join(type, b.split(number, type.element)) if type.is_vector else b.cast(number, type)
+
+
+def _cast_by_fields(b: Legalizer, source: Value, type: Type) -> list[Value] | None:
+    """A scalable lane of an odd width is a few equal fields: an i48 is three i16, which are interleaved."""
+    odd = source.type if has_odd_lanes(source.type) else type
+    bits = 1 if is_power_of_two(odd.bits) else 1 << trailing_zeros(odd.bits)
+    count, field = odd.bits // bits, odd.with_bits(bits)
+    if count > MAX_GROUP or has_wide_lanes([source.type, type], subtarget_of(b)):
+        return None
+    row = field.with_lanes(count * field.lanes)
+    if odd is source.type:
+        fields = [b.resize(b.binary(op.LSHR, source, at * bits), bits) for at in range(count)]
+        return [b.cast(b.value(op.INTERLEAVE, row, fields), type)]
+    result = b.constant(type, 0)
+    for at, part in enumerate(b.emit(op.DEINTERLEAVE, [field] * count, [b.cast(source, row)])):
+        result = b.binary(op.OR, result, b.binary(op.SHL, b.resize(part, type.bits, op.ZEXT), at * bits))
+    return [result]
 
 
 def _words(b: Legalizer, bits: int) -> Type:

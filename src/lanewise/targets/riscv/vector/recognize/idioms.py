@@ -109,6 +109,8 @@ def _indexed(b: Simplifier, inst: Inst, subtarget: Subtarget) -> list[Value] | N
     for term in terms:
         base = b.binary(op.PTR_ADD, base, _scalar(b, term) or b.constant(subtarget.word, 0))
     step = _narrowed(b, varying[0], type.bits) if varying else b.constant(subtarget.word, 0)
+    if step.type.is_vector and step.type.bits > subtarget.elen:
+        return None
     if data and not varying:
         step = b.constant(type.with_element(scalar(type.bits)), 0)  # the lanes of a strided store have no order
     types = [value.type for value in inst.defs]

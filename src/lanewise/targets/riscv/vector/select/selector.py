@@ -10,7 +10,7 @@ from lanewise.support.hints import Callable, Final
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.select import arithmetic, moves
 from lanewise.targets.riscv.vector.select.emitter import Emitter
-from lanewise.targets.riscv.vector.shapes import is_too_long
+from lanewise.targets.riscv.vector.shapes import is_held
 
 Handler = Callable[[Emitter, Inst], "Value | None"]
 
@@ -61,7 +61,7 @@ class VectorSelector(Emitter):
         handler = HANDLERS.get(inst.op)
         for value in inst.defs + inst.args:
             type = value.type
-            if handler is None or (type.is_vector and is_too_long(type, self.subtarget)):
+            if handler is None or (type.is_vector and not is_held(type, self.subtarget)):
                 raise Unsupported(f"{inst.op.name} on {type}", inst.line)
         assert handler is not None
         register = handler(self, inst)
