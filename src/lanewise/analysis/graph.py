@@ -38,10 +38,7 @@ class Graph:
         while changed:
             changed = False
             for block in self.order[1:]:
-                known = [other for other in self.predecessors[block] if other in parents]
-                parent = known.pop()
-                for other in reversed(known):
-                    parent = self._meet(parent, other)
+                parent = self._meet([other for other in self.predecessors[block] if other in parents])
                 if parents.get(block) is not parent:
                     parents[block] = parent
                     changed = True
@@ -49,15 +46,20 @@ class Graph:
 
     def common_dominator(self, one: Block, other: Block) -> Block:
         self.dominators()
-        return self._meet(one, other)
+        return self._meet([one, other])
 
-    def _meet(self, one: Block, other: Block) -> Block:
-        while one is not other:
-            if self.index[one] > self.index[other]:
-                one = self._dominators[one]
-            else:
-                other = self._dominators[other]
-        return one
+    def _meet(self, blocks: list[Block]) -> Block:
+        found = blocks[0]
+        passed: set[Block] = set()  # so that many ways up that merge are walked once
+        for block in blocks:
+            while block is not found and block not in passed:
+                if self.index[block] > self.index[found]:
+                    passed.add(block)
+                    block = self._dominators[block]
+                else:
+                    passed.add(found)
+                    found = self._dominators[found]
+        return found
 
     def dominates(self, above: Block, below: Block) -> bool:
         if above is below:

@@ -104,6 +104,6 @@ def function_text(assembly: str, name: str) -> str:
     for line in assembly.splitlines():
         if found and line.startswith(".Lfunc_end"):
             break
-        if (found and not line.startswith("\t.")) or line.startswith((f"{name}:", f'"{name}":')):
+        if (found and not (line.startswith("\t") and line.lstrip().startswith("."))) or line.startswith((f"{name}:", f'"{name}":')):
             found.append(line)
     return "\n".join(found)
