@@ -67,6 +67,7 @@ def test_options_take_one_dash_or_two_and_a_value_either_way():
         (["lanewise-llc", "-mtriple=x86_64", MINIMUM], 2, "unknown architecture 'x86_64'"),
         (["lanewise-llc", "-o"], 2, "needs a value"),
         (["lanewise", "compile", SAXPY], 2, "no target"),
+        (["lanewise", "compile", SAXPY, "--target", "riscv64"], 2, "such as rv64gcv"),
         (["lanewise", "compile", SAXPY, "--target", "tahit"], 2, "did you mean 'tahiti'"),
         (["lanewise", "compile", SAXPY, "--target", "fiji", "-o", "x.exe"], 2, "must end in"),
         (["lanewise", "compile", MINIMUM, "--target", "rv64gcv", "-o", "x.hsaco"], 2, "no loadable"),
@@ -114,6 +115,10 @@ def test_output_does_not_depend_on_the_hash_seed(path, target, tmp_path):
 def test_bitcode_is_read_through_llvm_dis(tmp_path):
     run("llvm-as-22", MINIMUM, "-o", tmp_path / "minimum.bc")
     assert command("lanewise", "run", tmp_path / "minimum.bc", "minimum", "-inf", "1", "4").stdout.count("-inf") == 4
+    assert (
+        "vfmin"
+        in command("lanewise-llc", "-mtriple=riscv64", "-mattr=+v,+zvfh", tmp_path / "minimum.bc", "-o=-").stdout
+    )
 
 
 def test_a_missing_front_end_says_what_to_install():

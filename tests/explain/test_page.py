@@ -6,7 +6,7 @@ import re
 from html import unescape
 
 from commands import EXAMPLES, command
-from oracles import run
+from oracles import run, tool
 
 # Acts as a reader would, and leaves what it saw in the title.
 READER = """<script>
@@ -44,3 +44,18 @@ def test_names_cannot_inject_markup():
     page = command("lanewise", "explain", "-", "--target", "rv64gc", input=text).stdout
     assert "&lt;img src=x&gt;" in page
     assert "<img" not in page and "<b>" not in page and "<script>alert" not in page
+
+
+def test_each_target_gets_its_own_ir_from_c(tmp_path):
+    tool("clang-22")
+    (tmp_path / "f.c").write_text("int g(int); int f(int x) { return g(x) + 1; }")
+    page = command("lanewise", "explain", tmp_path / "f.c", "--target", "rv64gc", "--target", "gfx900").stdout
+    assert page.count("<h2>Source</h2>") == 2
+    for source, call, after in ((1, "call", "addiw"), (2, "s_swappc_b64", "v_add_u32")):
+        lines = [int(re.search(rf'"{source}:(\d+)" class="">\t{name}', page)[1]) for name in (call, after)]
+        assert lines[1] == lines[0] + 1
+
+
+def test_mir_is_shown_up_to_the_legalizer():
+    page = command("lanewise", "explain", EXAMPLES / "smin.mir", "--target", "tahiti").stdout
+    assert re.findall(r"<button.*>(.*)</button>", page) == ["irtranslator", "legalizer"]

@@ -10,6 +10,7 @@ from lanewise.driver.choice import options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
 from lanewise.support.errors import UsageError
+from lanewise.syntax.reading import is_mir
 
 KINDS = {"": "asm", ".s": "asm", ".o": "obj", ".hsaco": "loadable"}
 TARGET_HELP = "a GPU such as gfx900, or a RISC-V ISA string such as rv64gcv_zvfh (default: the module's)"
@@ -28,6 +29,8 @@ def run(arguments: Namespace) -> int:
         raise UsageError(f"the output's name must end in .s, .o or .hsaco, not {suffix}")
     options = options_named(arguments.target)
     compilation = Compilation(read_input(arguments.file, options), options)
+    if is_mir(compilation.source):
+        raise UsageError("MIR can only be legalized: use `lanewise legalize`")
     compilation.run()
     return finish(compilation, KINDS[suffix], arguments)
 

@@ -32,7 +32,7 @@ def run(words: list[str]) -> int:
         print(f"lanewise-llc {VERSION}" if given.get("version") else HELP.rstrip())
         return 0
     path = given.get("input", "-")
-    source = read_source(path)
+    source = _read(path)
     compilation = Compilation(source, _options(given, source))
     _give_attributes(compilation, given)
     if given.get("print-after-all"):
@@ -48,6 +48,14 @@ def run(words: list[str]) -> int:
     if given.get("filetype") != "null" and (status == 0 or given.get("keep-going")):
         write_output(given.get("o") or _default_output(path, kind), compilation.output(kind))
     return status
+
+
+def _read(path: str) -> Source:
+    if not path.endswith(".bc"):
+        return read_source(path)
+    from lanewise.driver.inputs import read_input
+
+    return read_input(path, Options())
 
 
 def _options(given: dict[str, str], source: Source) -> Options:
@@ -82,4 +90,4 @@ def _print_after(name: str, function: Function) -> None:
 def _default_output(path: str, kind: str) -> str:
     if path == "-":
         return "-"
-    return path.removesuffix(".ll").removesuffix(".mir") + (".o" if kind == "obj" else ".s")
+    return path.removesuffix(".ll").removesuffix(".mir").removesuffix(".bc") + (".o" if kind == "obj" else ".s")

@@ -6,7 +6,7 @@ from lanewise.support.errors import UsageError, suggestion
 from lanewise.support.hints import Final
 
 HELP: Final = """\
-usage: lanewise-llc [options] [FILE.ll | FILE.mir]
+usage: lanewise-llc [options] [FILE.ll | FILE.mir | FILE.bc]
 
 Stands in for llc, for AMD GCN and RISC-V. Reads standard input if no file is given.
 

@@ -46,4 +46,6 @@ def options_named(name: str | None) -> Options:
     name = name.lower()
     if name.startswith(("rv32", "rv64")):
         return Options(f"riscv{name[2:4]}-unknown-linux-gnu", cpu=name)
+    if name.startswith(("riscv", "amdgcn")):
+        raise UsageError(f"a target is a GPU such as gfx900 or an ISA string such as rv64gcv, not the triple '{name}'")
     return Options("amdgcn-amd-amdhsa", cpu=name)

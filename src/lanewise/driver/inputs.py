@@ -10,15 +10,15 @@ from lanewise.support.errors import Error, UsageError
 from lanewise.support.source import Source, read_source
 from lanewise.targets.target import Options
 
+C_SUFFIXES = (".c", ".cl")
 LLVM_VERSIONS = range(22, 13, -1)
 DEVICE_LIBRARIES = "LANEWISE_DEVICE_LIBS"
 
 
 def read_input(path: str, options: Options) -> Source:
-    suffix = os.path.splitext(path)[1]
-    if suffix not in (".c", ".cl", ".bc"):
+    if not path.endswith((*C_SUFFIXES, ".bc")):
         return read_source(path)
-    if suffix == ".bc":
+    if path.endswith(".bc"):
         command = [_find("llvm-dis", "llvm-22", path)]
     else:
         command = [_find("clang", "clang-22", path), *_clang_flags(path, options), "-S", "-emit-llvm"]

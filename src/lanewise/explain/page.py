@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from jinja2 import Environment, PackageLoader
 from markupsafe import Markup
@@ -14,16 +14,19 @@ from lanewise.explain.recording import History
 from lanewise.ir.code import Function
 from lanewise.support.source import Source
 
+Lines = tuple[tuple[int, str], ...]  # with their numbers
+
 
 @dataclass
 class Section:
+    """One function. Targets share a source, unless clang made each its own."""
+
     name: str
-    source: list[tuple[int, str]]
-    histories: list[History]
     beside: str  # another compiler's assembly
+    sources: dict[Lines, list[History]] = field(default_factory=dict)
 
 
-def source_lines(source: Source, function: Function) -> list[tuple[int, str]]:
+def source_lines(source: Source, function: Function) -> Lines:
     """The function's numbered lines, less those that are only comments."""
     found = []
     for number, line in enumerate(source.text.split("\n")[function.line - 1 :], function.line):
@@ -31,7 +34,7 @@ def source_lines(source: Source, function: Function) -> list[tuple[int, str]]:
             found.append((number, line))
         if line.strip() in ("}", "..."):
             break
-    return found
+    return tuple(found)
 
 
 def _coloured(text: str, language: str) -> Markup:

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from lanewise.driver.compilation import Compilation
 from lanewise.explain.pressure import pressure
 from lanewise.ir.code import Function, Inst
+from lanewise.mc.directives import quote
+from lanewise.mc.objects import symbol_name
 from lanewise.support.trace import Decision, Listening
 from lanewise.syntax.printer import Printer
+from lanewise.syntax.reading import is_mir
 
 
 @dataclass
@@ -74,36 +77,38 @@ class Recorder:
 
 
 def record(compilation: Compilation, target: str, wanted: list[str]) -> dict[str, History]:
-    recorder = Recorder(target, wanted)
+    """MIR is only legalized."""
+    recorder, is_whole = Recorder(target, wanted), not is_mir(compilation.source)
     compilation.observer = recorder.observe
     with Listening(recorder.hear):
-        compilation.run()
-    assembly = compilation.output("asm").decode(errors="replace")
+        compilation.run(None if is_whole else ["legalizer"])
+    assembly = compilation.output("asm").decode(errors="surrogateescape") if is_whole else ""
     for name, history in recorder.histories.items():
         function = compilation.module.functions[name]
-        if function.error is None:
-            history.statistics = compilation.target.statistics(function)
-            history.stages.append(_assembly_stage(function_text(assembly, name), function))
-        else:
+        if function.error is not None:
             history.error = str(function.error)
+        elif is_whole:
+            history.statistics = compilation.target.statistics(function)
+            insts = [inst for inst in function.insts() if compilation.target.has_own_line(inst)]
+            history.stages.append(_assembly_stage(function_text(assembly, function), insts))
     return recorder.histories
 
 
-def _assembly_stage(text: str, function: Function) -> Stage:
-    """The n-th indented line is the n-th instruction, unless some instruction is printed as several."""
+def _assembly_stage(text: str, insts: list[Inst]) -> Stage:
+    """The n-th indented line is the n-th instruction."""
     rows = [Row(line) for line in text.splitlines()]
-    instructions, insts = [row for row in rows if row.text.startswith("\t")], function.insts()
-    for row, inst in zip(instructions, insts, strict=True) if len(instructions) == len(insts) else ():
+    for row, inst in zip([row for row in rows if row.text.startswith("\t")], insts, strict=False):
         row.line = inst.line
     return Stage("assembly", rows, [], is_changed=True)
 
 
-def function_text(assembly: str, name: str) -> str:
+def function_text(assembly: str, function: Function) -> str:
     """The lines from a function's label to its end marker, in our assembly or llc's, less the directives."""
     found: list[str] = []
+    label = quote(symbol_name(function)) + ":"
     for line in assembly.splitlines():
         if found and line.startswith(".Lfunc_end"):
             break
-        if (found and not (line.startswith("\t") and line.lstrip().startswith("."))) or line.startswith((f"{name}:", f'"{name}":')):
+        if (found and not (line.startswith("\t") and line.lstrip().startswith("."))) or line.startswith(label):
             found.append(line)
     return "\n".join(found)

@@ -27,7 +27,8 @@ class Source:
             line = lines[error.line - 1] if error.line <= len(lines) else ""
             error.column = error.column or len(line) - len(line.lstrip()) + 1
             if error.column <= LONGEST_QUOTED_LINE:
-                error.source_line = line[:LONGEST_QUOTED_LINE]
+                shown = line[:LONGEST_QUOTED_LINE]  # a binary file must not drive the terminal
+                error.source_line = "".join([c if c.isprintable() or c == "\t" else "?" for c in shown])
         return error
 
 

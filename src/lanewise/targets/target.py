@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lanewise.ir.code import Function
+from lanewise.ir.code import Function, Inst
 from lanewise.ir.module import Dialect, Module
 from lanewise.support.errors import UsageError
 from lanewise.support.hints import Callable
@@ -51,6 +51,10 @@ class Target:
     def loadable(self, module: Module) -> bytes:
         """A file that runs without a linker."""
         raise UsageError(f"{self.options.triple} has no loadable code objects; write a .o or .s file")
+
+    def has_own_line(self, inst: Inst) -> bool:
+        """Whether the assembly shows a finished instruction by itself, and not as part of the one before."""
+        return True
 
     def statistics(self, function: Function) -> dict[str, int]:
         """Figures of a compiled function: `instructions`, and what else the machine's users care about."""
