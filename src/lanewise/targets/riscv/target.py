@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from lanewise.ir.code import Function
+from lanewise.ir.code import Function, Inst
 from lanewise.ir.module import Dialect, Module
 from lanewise.mc.variables import is_written
 from lanewise.support.errors import Error, UsageError
 from lanewise.support.hints import Final
-from lanewise.targets.riscv.machine import Machine, machine_of
+from lanewise.targets.riscv.machine import Machine, SymbolPart, machine_of
 from lanewise.targets.riscv.pipeline import PASSES
 from lanewise.targets.riscv.subtarget import CPUS, FEATURES, Subtarget, read_isa_string
 from lanewise.targets.target import Options, Pass, Target
@@ -94,6 +94,11 @@ class RiscV(Target):
 
         functions, whole = self._finish(module)
         return write_object(module, functions, whole)
+
+    def has_own_line(self, inst: Inst) -> bool:
+        """`call` and `tail` stand for the auipc and the jalr after it."""
+        last = inst.args[-1] if inst.args else None
+        return not (isinstance(last, SymbolPart) and last.high is not None and last.high.part == "call")
 
     def statistics(self, function: Function) -> dict[str, int]:
         machine = machine_of(function)
