@@ -43,6 +43,7 @@ CASES = [
     ("gfx900", "buffer_store_dword v0, off, s[0:3], 0 offset:[16|12]", "outside the 16 bytes of scratch"),
     ("gfx900", f"{PRIVATE_ADDRESS}; [|s_mov_b32 flat_scratch_lo, s0]; flat_store_dword v[4:5], v0", "flat_scratch is not set"),
     ("fiji", "s_mov_b32 m0, [256|-1]; ds_read_b32 v2, v1", "not below m0.*work-item .64, 0, 0."),
+    ("fiji", "v_mov_b32 v4, [2|4]; v_mov_b32 v5, 0x10000; flat_load_dwordx4 v[8:11], v[4:5]", "not aligned to 4"),
     ("fiji", "s_mov_b32 m0, -1; ds_read_b32 v2, v1 offset:[2|4]", "not aligned to 4"),
     ("gfx900", f"ds_write_b32 v1, v0; [|{SYNC}]; ds_read_b32 v2, v1 offset:4", "LDS race: wavefront 0 reads address 0x100.*ds_write.*work-item .63, 0, 0."),
     ("gfx900", f"ds_read_b32 v2, v1 offset:4; [|{SYNC}]; ds_write_b32 v1, v0", "LDS race"),

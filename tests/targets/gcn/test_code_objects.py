@@ -175,3 +175,15 @@ def test_older_code_object_versions(version, tmp_path):
     assert (ours["header"], ours[".note"]["amdhsa.version"]) == (theirs["header"], theirs[".note"]["amdhsa.version"])
     lanewise.load(compilation.output("loadable")).launch("k", 1, 1, [out, np.int32(7)])
     assert out[0] == 7
+
+
+def test_one_load_of_two_implicit_arguments_asks_for_both():
+    text = """define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+      %implicit = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      %at = getelementptr i8, ptr addrspace(4) %implicit, i32 192
+      %apertures = load i64, ptr addrspace(4) %at
+      store i64 %apertures, ptr addrspace(1) %out
+      ret void
+    }"""
+    arguments = contents(compilation_of(text, "fiji").output("obj"))[".note"]["amdhsa.kernels"][0][".args"]
+    assert [argument[".value_kind"] for argument in arguments[-2:]] == ["hidden_private_base", "hidden_shared_base"]

@@ -66,21 +66,9 @@ PLACES = {
     5: "%slot = alloca [128 x i8], align 16, addrspace(5)\n%own = getelementptr i8, ptr addrspace(5) %slot, i32 %n",
     0: "%far = addrspacecast ptr addrspace(1) %in to ptr\n%own = getelementptr [64 x i8], ptr %far, i32 %item",
 }
-ACCESSES = [
-    (1, 1),
-    (2, 1),
-    (3, 4),
-    (4, 2),
-    (6, 2),
-    (8, 4),
-    (8, 8),
-    (12, 4),
-    (12, 16),
-    (16, 8),
-    (16, 16),
-    (23, 1),
-    (40, 8),
-]
+ACCESSES = [  # size and alignment
+    (1, 1), (2, 1), (3, 4), (4, 2), (6, 2), (8, 4), (8, 8), (12, 4), (12, 16), (16, 8), (16, 16), (23, 1), (40, 8),
+]  # fmt: skip
 
 
 def round_trip(space, size, align):
@@ -203,6 +191,47 @@ def test_intrinsics_across_lanes(gpu, call):
     out = np.zeros(64, np.int32)
     compiled(across_lanes(call), gpu).launch("k", 1, 64, [out, out.copy(), np.int32(5)])
     assert out.tolist() == ACROSS_LANES[call].tolist()
+
+
+@pytest.mark.parametrize("gpu", GPUS)
+def test_writelane_spares_the_value_that_another_branch_keeps_in_that_lane(gpu):
+    body = """br label %start
+    start:
+      %to = getelementptr i32, ptr addrspace(1) %out, i32 %item
+      %x = load i32, ptr addrspace(1) %to
+      %is_high = icmp ugt i32 %item, 7
+      br i1 %is_high, label %write, label %join
+    write:
+      %one = call i32 @llvm.amdgcn.writelane(i32 -1, i32 %n, i32 %x)
+      %both = call i32 @llvm.amdgcn.writelane(i32 %n, i32 40, i32 %one)
+      br label %join
+    join:
+      %r = phi i32 [%both, %write], [%x, %start]
+      store i32 %r, ptr addrspace(1) %to"""
+    out = np.arange(64, dtype=np.int32)
+    compiled(kernel("k", body), gpu).launch("k", 1, 64, [out, out.copy(), np.int32(3)])
+    assert out.tolist() == np.where(LANES == 40, 3, LANES).tolist()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "fp128 @llvm.amdgcn.rcp(fp128 poison)",
+        "bfloat @llvm.amdgcn.rcp(bfloat 1.0)",
+        "<2 x float> @llvm.amdgcn.fract(<2 x float> zeroinitializer)",
+        "i7 @llvm.amdgcn.ubfe(i7 1, i32 %n, i32 2)",
+        "i64 @llvm.amdgcn.workitem.id.y()",
+        "i1 @llvm.amdgcn.is.shared(i32 %n)",
+        "<4 x i1> @llvm.amdgcn.readfirstlane(<4 x i1> poison)",
+        "i32 @llvm.amdgcn.mov.dpp(i32 %n, i32 256, i32 15, i32 15, i1 1)",
+        "void @llvm.amdgcn.s.sleep(i32 %n)",
+    ],
+)
+def test_an_intrinsic_that_no_instruction_serves_is_refused_at_its_line(call):
+    type = call.partition(" @")[0]
+    text = f"call {call}" if type == "void" else f"%r = call {call}\nstore {type} %r, ptr addrspace(1) %out"
+    (error,) = compilation_of(kernel("k", text), "fiji").errors
+    assert error.message.startswith("unsupported") and error.line == 4
 
 
 @pytest.mark.parametrize(("word", "construct"), [("bpermute", "ds_bpermute_b32"), ("mov.dpp", "llvm.amdgcn.mov.dpp")])

@@ -16,7 +16,6 @@ from lanewise.semantics.formats import BFLOAT, HALF, SINGLE
 from lanewise.simulate.gcn.descriptor import scratch_resource
 from lanewise.simulate.gcn.program import Program
 from lanewise.simulate.gcn.transfers import SCRATCH_WAVE_OFFSET
-from lanewise.simulate.gcn.waves import WAVE_SIZE
 from lanewise.support.errors import Unsupported
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn.abi.calls import IN_SGPR, IN_VGPR, Places
@@ -24,7 +23,8 @@ from lanewise.targets.gcn.abi.dwords import register_count
 from lanewise.targets.gcn.isa.meanings import Mode, keep_payload
 from lanewise.targets.gcn.isa.operands import EXEC, SGPR, VGPR
 from lanewise.targets.gcn.registers import CALLEE_SAVED_SGPRS, CALLEE_SAVED_VGPRS, RETURN_ADDRESS, STACK_POINTER
-from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
+from lanewise.targets.gcn.spaces import PRIVATE
+from lanewise.targets.gcn.subtarget import WAVE_SIZE, Subtarget
 
 CALLER = 0x7FFF_0000_1000  # the address that the function returns to
 _STACK_START = 0x5A0010  # aligned no better than the convention promises

@@ -10,7 +10,7 @@ from lanewise.semantics.bits import Bits, concat, constant
 from lanewise.simulate.gcn.program import Program
 from lanewise.support.errors import Unsupported
 from lanewise.support.integers import align_up
-from lanewise.targets.gcn.subtarget import CONSTANT, LOCAL, PRIVATE
+from lanewise.targets.gcn.spaces import CONSTANT, LOCAL, PRIVATE
 
 _IMPLICIT_BYTES = 256
 _LOCAL_BYTES = 1 << 16

@@ -25,7 +25,7 @@ from lanewise.simulate.gcn.code_object import CodeObject
 from lanewise.simulate.gcn.faults import Fault
 from lanewise.simulate.local import Local
 from lanewise.support.errors import Error
-from lanewise.targets.gcn.subtarget import LOCAL
+from lanewise.targets.gcn.spaces import LOCAL
 
 _BUFFER_BYTES = 1 << 16
 _LOCAL_BYTES = 4096

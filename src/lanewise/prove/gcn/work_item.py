@@ -15,7 +15,7 @@ from lanewise.simulate.gcn.waves import Access, Change, Waves
 from lanewise.support.errors import Unsupported
 from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.operands import EXEC
-from lanewise.targets.gcn.subtarget import PRIVATE
+from lanewise.targets.gcn.spaces import PRIVATE
 
 _MARGIN = 0x4000
 

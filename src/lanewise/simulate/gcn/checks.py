@@ -11,7 +11,7 @@ from lanewise.targets.gcn.isa import hazards
 from lanewise.targets.gcn.isa.modifiers import unpack_waitcnt
 from lanewise.targets.gcn.isa.operands import FIRST_VGPR, SGPR, VGPR
 from lanewise.targets.gcn.isa.printer import register_name
-from lanewise.targets.gcn.subtarget import LOCAL
+from lanewise.targets.gcn.spaces import LOCAL
 
 _MOST_PENDING = 64  # no counter goes higher, so the card has finished anything older
 

@@ -17,10 +17,10 @@ from lanewise.simulate.gcn.faults import Fault, LaneFault
 from lanewise.simulate.gcn.memory import GlobalMemory, region_address
 from lanewise.simulate.gcn.program import Program
 from lanewise.simulate.gcn.scheduler import Scheduler
-from lanewise.simulate.gcn.waves import WAVE_SIZE
 from lanewise.simulate.progress import Progress
 from lanewise.support.errors import UsageError, suggestion
 from lanewise.targets.gcn.isa.operands import EXEC
+from lanewise.targets.gcn.subtarget import WAVE_SIZE, local_bytes
 
 MAX_STEPS = 500_000  # instructions of one wavefront
 _BATCH_WAVES = 512  # enough to hide Python's overhead, and few enough that a register fits in the cache
@@ -49,7 +49,7 @@ class CodeObject:
             raise UsageError(f"no kernel is named '{name}'{suggestion(str(name), self.kernels)}")
         writable = [section.address for section in program.image.sections if section.is_writable]
         memory.add("the code object", np.frombuffer(program.image.data, np.uint8), min(writable, default=None))
-        most_local = 32768 if program.code.generation == 6 else 65536
+        most_local = local_bytes(program.code.generation)
         dispatch = Dispatch(program.kernels[name], memory, groups, group_size, args, most_local)
         launch = _Launch(program, dispatch, MAX_STEPS if max_steps is None else max_steps)
         with Progress(name, math.prod(dispatch.groups)) as progress, np.errstate(all="ignore"):

@@ -19,10 +19,11 @@ from lanewise.simulate.gcn import races
 from lanewise.simulate.gcn.checks import Timing
 from lanewise.simulate.gcn.faults import LaneFault
 from lanewise.simulate.gcn.memory import GlobalMemory, Places, Segments, Stray, require
-from lanewise.simulate.gcn.waves import WAVE_SIZE, Access, Change, Waves
+from lanewise.simulate.gcn.waves import Access, Change, Waves
 from lanewise.targets.gcn.isa.meanings import Mode
 from lanewise.targets.gcn.isa.operands import EXEC
-from lanewise.targets.gcn.subtarget import LOCAL, PRIVATE
+from lanewise.targets.gcn.spaces import LOCAL, PRIVATE
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 Array = Any
 _LANES = np.arange(WAVE_SIZE)

@@ -18,6 +18,7 @@ from lanewise.support.errors import UsageError
 from lanewise.support.integers import align_up
 from lanewise.support.limits import MAX_SIMULATED_BYTES
 from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 _FLOAT_NAMES = ("half", "float", "double")
 _KERNEL_DISPATCH = 2  # the packet's type
@@ -54,8 +55,9 @@ class Dispatch:
         self.pointers = {"queue_ptr": self._add("the queue", queue_packet()), "dispatch_id": 0}
         hidden = self._hidden()
         for argument in kernel.arguments:
-            data = hidden.get(argument.kind, 0).to_bytes(8, "little")[: argument.size] * (argument.kind in hidden)
-            segment[argument.offset : argument.offset + len(data)] = data
+            if argument.kind in hidden:
+                data = hidden[argument.kind].to_bytes(8, "little")[: argument.size]
+                segment[argument.offset : argument.offset + len(data)] = data
         self.pointers["kernarg_segment_ptr"] = self._add("the kernel's argument segment", bytes(segment))
         self.pointers["dispatch_ptr"] = self._add("the dispatch packet", self._packet())
 
@@ -67,7 +69,7 @@ class Dispatch:
             )
         if kernel.required_size and kernel.required_size != self.group_size:
             raise UsageError(f"the kernel '{kernel.name}' requires the group size {tuple(kernel.required_size)}")
-        if align_up(items, 64) * kernel.descriptor.private_size > MAX_SIMULATED_BYTES >> 4:
+        if align_up(items, WAVE_SIZE) * kernel.descriptor.private_size > MAX_SIMULATED_BYTES >> 4:
             raise UsageError(f"a work-group needs more than the limit of {MAX_SIMULATED_BYTES >> 24} MiB of scratch")
 
     def _add(self, name: str, data: bytes) -> int:

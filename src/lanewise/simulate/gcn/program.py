@@ -8,17 +8,15 @@ from typing import Any
 
 import msgpack
 
-from lanewise.mc.shared import Fixup
 from lanewise.simulate.elf import Image, Relocation, Symbol
 from lanewise.simulate.gcn import descriptor
 from lanewise.simulate.gcn.descriptor import Descriptor
 from lanewise.simulate.gcn.steps import Code
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.integers import align_up
+from lanewise.targets.gcn.emit.elf_numbers import MACHINE, METADATA_NOTE, NOTE_OWNER, REBASE, fixups
 from lanewise.targets.gcn.subtarget import PROCESSORS
 
-EM_AMDGPU = 224
-_METADATA = (b"AMDGPU", 32)
 _MOST_KERNARG_BYTES = 1 << 20
 _ARGUMENT_FIELDS = [
     (".name", ""),
@@ -28,20 +26,7 @@ _ARGUMENT_FIELDS = [
     (".type_name", ""),
     (".pointee_align", 1),
 ]
-_REBASE = 13
-_FIXUPS = {
-    1: Fixup(4),
-    2: Fixup(4, shift=32),
-    3: Fixup(8),
-    4: Fixup(4, is_relative=True),
-    5: Fixup(8, is_relative=True),
-    6: Fixup(4),
-    8: Fixup(4, is_relative=True, through_got=True),
-    9: Fixup(4, is_relative=True, through_got=True, shift=32),
-    10: Fixup(4, is_relative=True),
-    11: Fixup(4, is_relative=True, shift=32),
-    _REBASE: Fixup(8),
-}
+_FIXUPS = fixups()
 
 
 @dataclass
@@ -68,7 +53,7 @@ class Program:
     def __init__(self, file: bytes, base: int) -> None:
         self.image = image = Image(file)
         self.base = base
-        if image.machine != EM_AMDGPU or image.bits != 64:
+        if image.machine != MACHINE or image.bits != 64:
             raise Error("not a code object for an AMD GPU")
         cpus = [name for name, facts in PROCESSORS.items() if facts[0] == image.flags & 255]
         if not cpus:
@@ -97,7 +82,7 @@ class Program:
         if fixup is None:
             raise Unsupported(f"relocation {relocation.kind}")
         if symbol is None:
-            target = self.base if relocation.kind == _REBASE else 0
+            target = self.base if relocation.kind == REBASE else 0
         else:
             target = moved(symbol) or (0 if symbol.address is None else self.base + symbol.address)
         if fixup.through_got:
@@ -115,13 +100,12 @@ class Program:
         return Descriptor(self._bytes(symbol.address, descriptor.SIZE), self.base + symbol.address)
 
     def _metadata(self) -> list[Any]:
-        note = self.image.notes.get(_METADATA)
+        note = self.image.notes.get((NOTE_OWNER.encode(), METADATA_NOTE))
+        if note is None:
+            return []
         try:
-            return (
-                []
-                if note is None
-                else _field(msgpack.unpackb(note, unicode_errors="surrogateescape"), "amdhsa.kernels", [])
-            )
+            kernels: list[Any] = _field(msgpack.unpackb(note, unicode_errors="surrogateescape"), "amdhsa.kernels", [])
+            return kernels
         except (ValueError, TypeError, msgpack.UnpackException) as cause:
             raise Error(f"the code object's metadata is damaged: {cause}") from None
 

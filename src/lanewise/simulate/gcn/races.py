@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from lanewise.simulate.gcn.faults import LaneFault
-from lanewise.simulate.gcn.waves import WAVE_SIZE
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 Array = Any
 READ, WRITE, ATOMIC = "reads", "writes", "updates"

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 from lanewise.semantics.bits import Bits, constant
 from lanewise.semantics.meanings import Scope
-from lanewise.simulate.gcn.steps import NAMED_SGPRS, Step
+from lanewise.simulate.gcn.steps import Step
 from lanewise.simulate.gcn.waves import Waves
 from lanewise.targets.gcn.isa.meanings import Mode
-from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC
+from lanewise.targets.gcn.isa.operands import EXEC, M0, SGPR_COUNT, VCC
 
 _DEBUG_TRAP = 3
 _STATE: dict[str, Callable[[Waves], Bits]] = {
@@ -61,9 +61,9 @@ def move_relative(waves: Waves, step: Step) -> None:
     distance, source, result = waves.uniform(waves.sgpr(M0)), step.inst.args[0], step.inst.defs[0]
     size = step.row.defs[0].size
     if step.row.name.startswith("s_movrels"):
-        first = source.register + distance if 0 <= source.register + distance < NAMED_SGPRS else 0
+        first = source.register + distance if 0 <= source.register + distance < SGPR_COUNT else 0
         waves.write(result, [waves.sgpr(first + index) for index in range(size)])
-    elif result.register + distance < NAMED_SGPRS:
+    elif result.register + distance < SGPR_COUNT:
         waves.set_sgprs(result.register + distance, waves.read(source, 32 * size).split(32))
 
 

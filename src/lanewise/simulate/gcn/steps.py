@@ -12,11 +12,9 @@ from lanewise.targets.gcn.isa import hazards
 from lanewise.targets.gcn.isa.decode import decode
 from lanewise.targets.gcn.isa.meanings import VOCABULARY
 from lanewise.targets.gcn.isa.modifiers import PRESERVE, modifiers_of
-from lanewise.targets.gcn.isa.operands import EXEC, FIRST_VGPR, M0, VCC
+from lanewise.targets.gcn.isa.operands import EXEC, FIRST_VGPR, M0, SGPR_COUNT, VCC
 from lanewise.targets.gcn.isa.printer import format_inst
 from lanewise.targets.gcn.isa.rows import Row, row_of
-
-NAMED_SGPRS = 102  # the first code that is no ordinary SGPR on every generation
 
 
 class Meaning:
@@ -62,7 +60,7 @@ class Step:
         self.is_store = bool(row.traits & op.WRITES)
         used = self.reads | self.writes
         self.vgprs = max([0] + [code - FIRST_VGPR + 1 for code in used])
-        self.sgprs = max([0] + [code + 1 for code in used if code < NAMED_SGPRS])
+        self.sgprs = max([0] + [code + 1 for code in used if code < SGPR_COUNT])
 
     def _implicit_reads(self) -> list[int]:
         row, codes = self.row, []

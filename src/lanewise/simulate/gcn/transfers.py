@@ -7,13 +7,14 @@ from functools import cache
 from lanewise.ir.code import Value
 from lanewise.semantics.bits import TRUE, Bits, concat, constant
 from lanewise.simulate.gcn.steps import Step
-from lanewise.simulate.gcn.waves import WAVE_SIZE, Access, Change, Waves
+from lanewise.simulate.gcn.waves import Access, Change, Waves
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn.isa.hazards import stored_data
 from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE
 from lanewise.targets.gcn.isa.operands import M0, OFF, flat_scratch
 from lanewise.targets.gcn.isa.rows import Row
-from lanewise.targets.gcn.subtarget import CONSTANT, GLOBAL, LOCAL, PRIVATE
+from lanewise.targets.gcn.spaces import CONSTANT, GLOBAL, LOCAL, PRIVATE
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 # Every wavefront is told that its scratch lies here. Code that leaves out the wavefront's offset then misses it.
 SCRATCH_BASE = 0x7000_0000
@@ -49,15 +50,10 @@ def _plus(address: Bits, offset: int) -> Bits:
     return address + offset if offset else address
 
 
-def _unaligned(waves: Waves, space: int, size: int) -> int:
-    """The alignment that an access needs. HSA runs a chip in its most lenient mode."""
-    if waves.generation >= (7 if space == GLOBAL else 9):
-        return 1
-    return next_power_of_two(size) if space == LOCAL else min(size, 4)
-
-
-def _access(waves: Waves, space: int, address: Bits, size: int, guard: Bits) -> Access:
-    return Access(space, address, size, guard, _unaligned(waves, space, size))
+def _access(waves: Waves, space: int, address: Bits, size: int, guard: Bits, is_ds: bool = False) -> Access:
+    """HSA runs a chip in its most lenient mode. Only DS instructions can need more alignment than a dword's."""
+    takes_any = waves.generation >= (7 if space == GLOBAL else 9)
+    return Access(space, address, size, guard, 1 if takes_any else next_power_of_two(size) if is_ds else min(size, 4))
 
 
 def _scalar_accesses(waves: Waves, step: Step) -> list[Access]:
@@ -82,7 +78,7 @@ def _local_accesses(waves: Waves, step: Step) -> list[Access]:
             waves.forbid(active & (address + (size - 1)).uge(waves.sgpr(M0)), "the LDS address is not below m0")
     if waves.generation == 6 and any(offsets):
         waves.forbid(active & base.sign(), "gfx6 takes a negative LDS base to be out of bounds")
-    return [_access(waves, LOCAL, address, size, active) for address in addresses]
+    return [_access(waves, LOCAL, address, size, active, is_ds=True) for address in addresses]
 
 
 def _buffer_accesses(waves: Waves, step: Step) -> list[Access]:

@@ -9,9 +9,18 @@ from dataclasses import dataclass
 from lanewise.ir.code import Value
 from lanewise.semantics.bits import Bits, concat, constant
 from lanewise.targets.gcn.isa.meanings import PRIVATE_APERTURE, SHARED_APERTURE, Mode
-from lanewise.targets.gcn.isa.operands import EXEC, PRIVATE_BASE, SGPR, SHARED_BASE, VCC, is_vgpr
+from lanewise.targets.gcn.isa.operands import (
+    EXEC,
+    EXEC_IS_ZERO,
+    PRIVATE_BASE,
+    SCC_BIT,
+    SGPR,
+    SHARED_BASE,
+    VCC,
+    VCC_IS_ZERO,
+    is_vgpr,
+)
 
-WAVE_SIZE = 64
 _APERTURES = {SHARED_BASE: SHARED_APERTURE, PRIVATE_BASE: PRIVATE_APERTURE}
 
 
@@ -160,4 +169,5 @@ class Waves(ABC):
             return constant(64, _APERTURES[code] << 32)
         if code - 1 in _APERTURES:
             return constant(64, (_APERTURES[code - 1] + 1 << 32) - 1)
-        return {251: self.pair(VCC).eq(0), 252: self.pair(EXEC).eq(0), 253: self.scc}[code].zext(64)
+        flags = {VCC_IS_ZERO: self.pair(VCC).eq(0), EXEC_IS_ZERO: self.pair(EXEC).eq(0), SCC_BIT: self.scc}
+        return flags[code].zext(64)

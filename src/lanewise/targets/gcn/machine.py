@@ -32,7 +32,7 @@ class Machine:
         self.entry_registers: dict[Value, int] = {}
         self.needs: dict[str, None] = {}  # the inputs that a caller must pass, or that a kernel's descriptor enables
         self.kernarg_size = 0
-        self.implicit_reads: list[int] = []  # the offsets of implicit arguments that a kernel itself loads
+        self.implicit_reads = 0  # a bit for each byte of the implicit arguments that a kernel itself loads
         self.local_offsets: dict[str, int] = {}  # of LDS variables
         self.local_bytes = 0
 

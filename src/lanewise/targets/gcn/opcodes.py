@@ -5,11 +5,17 @@ In a rule, G_AMDGPU_FFBH_U32 is `amdgpu_ffbh_u32`, and llvm.amdgcn.rcp is `amdgc
 
 from __future__ import annotations
 
+from lanewise.ir.code import Function
 from lanewise.ir.opcodes import COMMUTES, CONVERGENT, EFFECTS, FLOATING, LANEWISE, READS, WRITES, Opcode
+from lanewise.legalize.table import indexed_types
+from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 
 OPCODES: Final[dict[str, Opcode]] = {}
+_TYPES: Final[dict[Opcode, str]] = {}
+_FLOATS: Final = "s16|s32|s64"
 _FLOAT: Final = LANEWISE | FLOATING
+_PRODUCT: Final = LANEWISE | COMMUTES
 _BARRIER: Final = EFFECTS | CONVERGENT | READS | WRITES
 
 
@@ -18,9 +24,22 @@ def _own(name: str, shape: str, traits: int, meaning: str = "") -> Opcode:
     return made
 
 
-def _intrinsic(name: str, shape: str, traits: int = 0, meaning: str = "") -> Opcode:
+def _intrinsic(name: str, shape: str, types: str, traits: int = 0, meaning: str = "") -> Opcode:
+    """`types` has the choices for each index of the shape. `*` is any type that registers can hold."""
     made = OPCODES["llvm.amdgcn." + name] = Opcode("llvm.amdgcn." + name, shape, traits, meaning)
+    _TYPES[made] = types
     return made
+
+
+def check_intrinsics(function: Function) -> None:
+    """Refuse a call at types that the intrinsic does not have here, so that no pass needs to ask."""
+    for inst in function.insts():
+        listed = _TYPES.get(inst.op)
+        if listed:
+            for type, choices in zip(indexed_types(inst), listed.split(", "), strict=True):
+                is_held = not (type.is_scalable or (type.is_vector and type.bits == 1))
+                if not (is_held if choices == "*" else type.text in choices.split("|")):
+                    raise Unsupported(inst.summary(), inst.line)
 
 
 def own_opcode(name: str) -> Opcode | None:
@@ -36,13 +55,13 @@ RCP_IFLAG: Final = _own("RCP_IFLAG", "0:0", _FLOAT, "(flush_single (rcp (flush_s
 MAD_U64_U32: Final = _own(
     "MAD_U64_U32",
     "01:220",
-    LANEWISE | COMMUTES,
+    _PRODUCT,
     "(let p (mul (zext:64 a) (zext:64 b)) (results (add p c) (uaddo p c)))",
 )
 MAD_I64_I32: Final = _own(
     "MAD_I64_I32",
     "01:220",
-    LANEWISE | COMMUTES,
+    _PRODUCT,
     "(let s (add (mul (sext:65 a) (sext:65 b)) (sext:65 c)) (results (trunc:64 s) (sign s)))",
 )
 FMIN_LEGACY: Final = _own("FMIN_LEGACY", "0:00", _FLOAT, "(select (fcmp.olt a b) a b)")
@@ -51,34 +70,35 @@ ATOMIC_CMPXCHG: Final = _own("ATOMIC_CMPXCHG", "0:12", READS | WRITES)  # pointe
 S_BUFFER_LOAD: Final = _own("S_BUFFER_LOAD", "0:123", READS)  # resource, offset, cache policy
 
 # Floats.
-RCP: Final = _intrinsic("rcp", "0:0", _FLOAT, "(flush_single (rcp (flush_single a)))")
-RSQ: Final = _intrinsic("rsq", "0:0", _FLOAT, "(rsq (flush_single a))")
+RCP: Final = _intrinsic("rcp", "0:0", _FLOATS, _FLOAT, "(flush_single (rcp (flush_single a)))")
+RSQ: Final = _intrinsic("rsq", "0:0", _FLOATS, _FLOAT, "(rsq (flush_single a))")
 RSQ_CLAMP: Final = _intrinsic(
-    "rsq.clamp", "0:0", _FLOAT, "(let r (rsq (flush_single a)) (select (is_infinite r) (sub r 1) r))"
+    "rsq.clamp", "0:0", "s32|s64", _FLOAT, "(let r (rsq (flush_single a)) (select (is_infinite r) (sub r 1) r))"
 )  # one below an infinity's bits is the largest finite number
-SQRT: Final = _intrinsic("sqrt", "0:0", _FLOAT, "(approximate_sqrt (flush_single a))")
-EXP2: Final = _intrinsic("exp2", "0:0", _FLOAT, "(flush_single (exp2 (flush_single a)))")
-LOG: Final = _intrinsic("log", "0:0", _FLOAT, "(log2 (flush_single a))")
-SIN: Final = _intrinsic("sin", "0:0", _FLOAT, "(sin_turns a)")
-COS: Final = _intrinsic("cos", "0:0", _FLOAT, "(cos_turns a)")
+SQRT: Final = _intrinsic("sqrt", "0:0", _FLOATS, _FLOAT, "(approximate_sqrt (flush_single a))")
+EXP2: Final = _intrinsic("exp2", "0:0", "s16|s32", _FLOAT, "(flush_single (exp2 (flush_single a)))")
+LOG: Final = _intrinsic("log", "0:0", "s16|s32", _FLOAT, "(log2 (flush_single a))")
+SIN: Final = _intrinsic("sin", "0:0", "s16|s32", _FLOAT, "(sin_turns a)")
+COS: Final = _intrinsic("cos", "0:0", "s16|s32", _FLOAT, "(cos_turns a)")
 FRACT: Final = _intrinsic(
-    "fract", "0:0", _FLOAT, "(let f (fsub a (ffloor a)) (select (fcmp.oeq f 1.0) (sub f 1) f))"
+    "fract", "0:0", _FLOATS, _FLOAT, "(let f (fsub a (ffloor a)) (select (fcmp.oeq f 1.0) (sub f 1) f))"
 )  # one below the bits of 1.0 is the largest fraction
-FREXP_MANT: Final = _intrinsic("frexp.mant", "0:0", _FLOAT, "(frexp_mant a)")
-FREXP_EXP: Final = _intrinsic(
-    "frexp.exp", "0:1", _FLOAT, "(select (fcmp.olt (fabs a) inf) (sext:result (frexp_exp a)) 0)"
+FREXP_MANT: Final = _intrinsic("frexp.mant", "0:0", _FLOATS, _FLOAT, "(frexp_mant a)")
+_intrinsic(
+    "frexp.exp", "0:1", f"s16|s32, {_FLOATS}", _FLOAT, "(select (fcmp.olt (fabs a) inf) (sext:result (frexp_exp a)) 0)"
 )
-CLASS: Final = _intrinsic("class", "0:12", _FLOAT, "(is_fpclass a b)")
+CLASS: Final = _intrinsic("class", "0:12", f"s1, {_FLOATS}, s32", _FLOAT, "(is_fpclass a b)")
 FMUL_LEGACY: Final = _intrinsic(
-    "fmul.legacy", "0:00", _FLOAT | COMMUTES, "(select (or (is_zero a) (is_zero b)) 0 (fmul a b))"
+    "fmul.legacy", "0:00", "s32", _FLOAT | COMMUTES, "(select (or (is_zero a) (is_zero b)) 0 (fmul a b))"
 )
 FMAD_FTZ: Final = _intrinsic(
-    "fmad.ftz", "0:000", _FLOAT | COMMUTES, "(flush (fadd (flush (fmul (flush a) (flush b))) (flush c)))"
+    "fmad.ftz", "0:000", "s16|s32", _FLOAT | COMMUTES, "(flush (fadd (flush (fmul (flush a) (flush b))) (flush c)))"
 )
-FMED3: Final = _intrinsic("fmed3", "0:000", _FLOAT, "(fmed3 a b c)")
+FMED3: Final = _intrinsic("fmed3", "0:000", "s16|s32", _FLOAT, "(fmed3 a b c)")
 FDIV_FAST: Final = _intrinsic(
     "fdiv.fast",
     "0:00",
+    "s32",
     _FLOAT,
     "(let s (select (fcmp.ogt (fabs b) 0x1p96) 0x1p-32 1.0) (fmul s (fmul a (flush (rcp (flush (fmul b s)))))))",
 )
@@ -86,32 +106,42 @@ FDIV_FAST: Final = _intrinsic(
 DIV_SCALE: Final = _intrinsic(
     "div.scale",
     "01:002",
+    "s32|s64, s1, *",
     _FLOAT,
     "(let x (select (bit:0 c) a b) (results (div_scaled x b a) (div_needs_scale b a)))",
 )
-DIV_FMAS: Final = _intrinsic("div.fmas", "0:0001", _FLOAT, "(div_fmas a b c d)")
-DIV_FIXUP: Final = _intrinsic("div.fixup", "0:000", _FLOAT, "(div_fixup a b c)")  # quotient, denominator, numerator
-TRIG_PREOP: Final = _intrinsic("trig.preop", "0:01", _FLOAT, "(trig_preop a b)")
-CVT_PKRTZ: Final = _intrinsic("cvt.pkrtz", "0:11", FLOATING, "(concat (fconvert.rtz:16 a) (fconvert.rtz:16 b))")
+DIV_FMAS: Final = _intrinsic("div.fmas", "0:0001", "s32|s64, s1", _FLOAT, "(div_fmas a b c d)")
+# Quotient, denominator, numerator.
+DIV_FIXUP: Final = _intrinsic("div.fixup", "0:000", _FLOATS, _FLOAT, "(div_fixup a b c)")
+_intrinsic("trig.preop", "0:01", "s64, s32", _FLOAT, "(trig_preop a b)")
+_intrinsic("cvt.pkrtz", "0:11", "<2 x s16>, s32", FLOATING, "(concat (fconvert.rtz:16 a) (fconvert.rtz:16 b))")
 
 # Integers.
-UBFE: Final = _intrinsic("ubfe", "0:011", LANEWISE, "(ubfx a (shift_amount b a) (shift_amount c a))")
-SBFE: Final = _intrinsic("sbfe", "0:011", LANEWISE, "(sbfx a (shift_amount b a) (shift_amount c a))")
-SFFBH: Final = _intrinsic("sffbh", "0:0", LANEWISE, "(let x (xor a (ashr a 31)) (select (eq x 0) -1 (ctlz x)))")
+_intrinsic("ubfe", "0:011", "s32, s32", LANEWISE, "(ubfx a (shift_amount b a) (shift_amount c a))")
+_intrinsic("sbfe", "0:011", "s32, s32", LANEWISE, "(sbfx a (shift_amount b a) (shift_amount c a))")
+_intrinsic("sffbh", "0:0", "s32", LANEWISE, "(let x (xor a (ashr a 31)) (select (eq x 0) -1 (ctlz x)))")
 MUL_U24: Final = _intrinsic(
-    "mul.u24", "0:11", LANEWISE | COMMUTES, "(mul (zext:result (trunc:24 a)) (zext:result (trunc:24 b)))"
+    "mul.u24",
+    "0:11",
+    "s32|s64, s32",
+    _PRODUCT,
+    "(mul (zext:result (trunc:24 a)) (zext:result (trunc:24 b)))",
 )
 MUL_I24: Final = _intrinsic(
-    "mul.i24", "0:11", LANEWISE | COMMUTES, "(mul (sext:result (trunc:24 a)) (sext:result (trunc:24 b)))"
+    "mul.i24",
+    "0:11",
+    "s32|s64, s32",
+    _PRODUCT,
+    "(mul (sext:result (trunc:24 a)) (sext:result (trunc:24 b)))",
 )
-MULHI_U24: Final = _intrinsic("mulhi.u24", "0:00", LANEWISE | COMMUTES, "(umulh (zext_inreg:24 a) (zext_inreg:24 b))")
-MULHI_I24: Final = _intrinsic("mulhi.i24", "0:00", LANEWISE | COMMUTES, "(smulh (sext_inreg:24 a) (sext_inreg:24 b))")
-ALIGNBYTE: Final = _intrinsic("alignbyte", "0:000", LANEWISE, "(fshr a b (shl c 3))")
-PERM: Final = _intrinsic("perm", "0:000", LANEWISE, "(permute_bytes a b c)")
+MULHI_U24: Final = _intrinsic("mulhi.u24", "0:00", "s32", _PRODUCT, "(umulh (zext_inreg:24 a) (zext_inreg:24 b))")
+MULHI_I24: Final = _intrinsic("mulhi.i24", "0:00", "s32", _PRODUCT, "(smulh (sext_inreg:24 a) (sext_inreg:24 b))")
+_intrinsic("alignbyte", "0:000", "s32", LANEWISE, "(fshr a b (shl c 3))")
+_intrinsic("perm", "0:000", "s32", LANEWISE, "(permute_bytes a b c)")
 
 # Those that are just one vector instruction, with its mnemonic.
 PLAIN: Final = {
-    _intrinsic(name, shape): f"v_{name.replace('.', '_')}{suffix}"
+    _intrinsic(name, shape, "<2 x s16>, s32" if shape == "0:11" else "s32"): f"v_{name.replace('.', '_')}{suffix}"
     for shape, suffix, names in (
         ("0:000", "", "sad.u8 sad.hi.u8 sad.u16 msad.u8"),
         ("0:000", "_u8", "lerp"),
@@ -120,51 +150,51 @@ PLAIN: Final = {
         ("0:11", "_f32", "cvt.pknorm.i16 cvt.pknorm.u16"),
         ("0:11", "_i32", "cvt.pk.i16"),
         ("0:11", "_u32", "cvt.pk.u16"),
-        ("0:100", "", "cvt.pk.u8.f32"),
+        ("0:000", "", "cvt.pk.u8.f32"),
     )
     for name in names.split()
 }
 
 # Where a work-item is, and what it was launched with.
-WORKITEM_ID: Final = [_intrinsic("workitem.id." + axis, "0:") for axis in "xyz"]
-WORKGROUP_ID: Final = [_intrinsic("workgroup.id." + axis, "0:") for axis in "xyz"]
-DISPATCH_PTR: Final = _intrinsic("dispatch.ptr", "0:")
-DISPATCH_ID: Final = _intrinsic("dispatch.id", "0:")
-QUEUE_PTR: Final = _intrinsic("queue.ptr", "0:")
-IMPLICITARG_PTR: Final = _intrinsic("implicitarg.ptr", "0:")
-KERNARG_SEGMENT_PTR: Final = _intrinsic("kernarg.segment.ptr", "0:")
-GROUPSTATICSIZE: Final = _intrinsic("groupstaticsize", "0:")
-WAVEFRONTSIZE: Final = _intrinsic("wavefrontsize", "0:", 0, "64")
-IS_SHARED: Final = _intrinsic("is.shared", "0:1")
-IS_PRIVATE: Final = _intrinsic("is.private", "0:1")
-MBCNT_LO: Final = _intrinsic("mbcnt.lo", "0:00")
-MBCNT_HI: Final = _intrinsic("mbcnt.hi", "0:00")
+WORKITEM_ID: Final = [_intrinsic("workitem.id." + axis, "0:", "s32") for axis in "xyz"]
+WORKGROUP_ID: Final = [_intrinsic("workgroup.id." + axis, "0:", "s32") for axis in "xyz"]
+DISPATCH_PTR: Final = _intrinsic("dispatch.ptr", "0:", "p4")
+DISPATCH_ID: Final = _intrinsic("dispatch.id", "0:", "s64")
+QUEUE_PTR: Final = _intrinsic("queue.ptr", "0:", "p4")
+IMPLICITARG_PTR: Final = _intrinsic("implicitarg.ptr", "0:", "p4")
+KERNARG_SEGMENT_PTR: Final = _intrinsic("kernarg.segment.ptr", "0:", "p4")
+GROUPSTATICSIZE: Final = _intrinsic("groupstaticsize", "0:", "s32")
+WAVEFRONTSIZE: Final = _intrinsic("wavefrontsize", "0:", "s32", 0, "64")
+IS_SHARED: Final = _intrinsic("is.shared", "0:1", "s1, p0")
+IS_PRIVATE: Final = _intrinsic("is.private", "0:1", "s1, p0")
+MBCNT_LO: Final = _intrinsic("mbcnt.lo", "0:00", "s32")
+MBCNT_HI: Final = _intrinsic("mbcnt.hi", "0:00", "s32")
 
 # Between the work-items of a wavefront.
-READFIRSTLANE: Final = _intrinsic("readfirstlane", "0:0", CONVERGENT)
-READLANE: Final = _intrinsic("readlane", "0:01", CONVERGENT)
-WRITELANE: Final = _intrinsic("writelane", "0:010", CONVERGENT)
-BALLOT: Final = _intrinsic("ballot", "0:1", CONVERGENT)
-ICMP: Final = _intrinsic("icmp", "0:112", CONVERGENT)
-FCMP: Final = _intrinsic("fcmp", "0:112", CONVERGENT)
-DS_BPERMUTE: Final = _intrinsic("ds.bpermute", "0:00", CONVERGENT)
-DS_PERMUTE: Final = _intrinsic("ds.permute", "0:00", CONVERGENT)
-DS_SWIZZLE: Final = _intrinsic("ds.swizzle", "0:01", CONVERGENT)
-MOV_DPP: Final = _intrinsic("mov.dpp", "0:01112", CONVERGENT)
-UPDATE_DPP: Final = _intrinsic("update.dpp", "0:001112", CONVERGENT)
+READFIRSTLANE: Final = _intrinsic("readfirstlane", "0:0", "*", CONVERGENT)
+READLANE: Final = _intrinsic("readlane", "0:01", "*, s32", CONVERGENT)
+WRITELANE: Final = _intrinsic("writelane", "0:010", "*, s32", CONVERGENT)
+BALLOT: Final = _intrinsic("ballot", "0:1", "s32|s64, s1", CONVERGENT)
+ICMP: Final = _intrinsic("icmp", "0:112", "s32|s64, s1|s8|s16|s32|s64, s32", CONVERGENT)
+FCMP: Final = _intrinsic("fcmp", "0:112", f"s32|s64, {_FLOATS}, s32", CONVERGENT)
+DS_BPERMUTE: Final = _intrinsic("ds.bpermute", "0:00", "s32", CONVERGENT)
+DS_PERMUTE: Final = _intrinsic("ds.permute", "0:00", "s32", CONVERGENT)
+DS_SWIZZLE: Final = _intrinsic("ds.swizzle", "0:01", "s32, s32", CONVERGENT)
+MOV_DPP: Final = _intrinsic("mov.dpp", "0:01112", "*, s32, s1", CONVERGENT)
+UPDATE_DPP: Final = _intrinsic("update.dpp", "0:001112", "*, s32, s1", CONVERGENT)
 
 # Waiting, clocks and buffers.
-S_BARRIER: Final = _intrinsic("s.barrier", ":", _BARRIER)
-WAVE_BARRIER: Final = _intrinsic("wave.barrier", ":", _BARRIER)
-S_SLEEP: Final = _intrinsic("s.sleep", ":0", EFFECTS)
-S_WAITCNT: Final = _intrinsic("s.waitcnt", ":0", EFFECTS | READS | WRITES)
-S_MEMTIME: Final = _intrinsic("s.memtime", "0:", EFFECTS)
-S_MEMREALTIME: Final = _intrinsic("s.memrealtime", "0:", EFFECTS)
-BUFFER_LOAD: Final = _intrinsic("s.buffer.load", "0:123", READS)
+S_BARRIER: Final = _intrinsic("s.barrier", ":", "", _BARRIER)
+WAVE_BARRIER: Final = _intrinsic("wave.barrier", ":", "", _BARRIER)
+S_SLEEP: Final = _intrinsic("s.sleep", ":0", "s32", EFFECTS)
+S_WAITCNT: Final = _intrinsic("s.waitcnt", ":0", "s32", EFFECTS | READS | WRITES)
+S_MEMTIME: Final = _intrinsic("s.memtime", "0:", "s64", EFFECTS)
+S_MEMREALTIME: Final = _intrinsic("s.memrealtime", "0:", "s64", EFFECTS)
+BUFFER_LOAD: Final = _intrinsic("s.buffer.load", "0:123", "*, <4 x s32>, s32, *", READS)
 
 # Structured control flow, in MIR.
-IF: Final = _intrinsic("if", "01:2", EFFECTS | CONVERGENT)
-ELSE: Final = _intrinsic("else", "01:2", EFFECTS | CONVERGENT)
-LOOP: Final = _intrinsic("loop", "0:1", EFFECTS | CONVERGENT)
+IF: Final = _intrinsic("if", "01:2", "s1, s64, s1", EFFECTS | CONVERGENT)
+ELSE: Final = _intrinsic("else", "01:2", "s1, s64, s64", EFFECTS | CONVERGENT)
+LOOP: Final = _intrinsic("loop", "0:1", "s1, s64", EFFECTS | CONVERGENT)
 
 DIV_SCALE.immediates = S_BUFFER_LOAD.immediates = BUFFER_LOAD.immediates = (2,)

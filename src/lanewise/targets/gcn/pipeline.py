@@ -26,6 +26,7 @@ from lanewise.targets.gcn.finish.waits import insert_waits
 from lanewise.targets.gcn.flow.uniformity import Uniformity
 from lanewise.targets.gcn.legality import table_for
 from lanewise.targets.gcn.machine import Machine, code_object_version, machine_of
+from lanewise.targets.gcn.opcodes import check_intrinsics
 from lanewise.targets.gcn.schedule.scheduler import schedule
 from lanewise.targets.gcn.select.operands import fix_operands
 from lanewise.targets.gcn.select.selector import select
@@ -62,6 +63,7 @@ class Pipeline:
         ]
 
     def abi(self, function: Function) -> None:
+        check_intrinsics(function)
         lower_abi(function, self.program)
 
     def combine(self, function: Function) -> None:

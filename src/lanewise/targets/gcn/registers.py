@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from lanewise.ir.code import Value, physical
+from lanewise.ir.code import Inst, Value, physical
 from lanewise.ir.registers import RegisterClass
 from lanewise.ir.types import S1, S32, scalar
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, ones
-from lanewise.targets.gcn.isa.operands import EXEC, SGPR, VCC, VGPR
+from lanewise.targets.gcn.isa.operands import EXEC, SGPR, SGPR_COUNT, VCC, VGPR
 from lanewise.targets.gcn.subtarget import WAVE_SIZE, Subtarget
 
-SGPR_COUNT: Final = 102
 SGPRS_WITH_INIT_BUG: Final = 96  # some gfx8 chips must be given exactly so many
+MOST_EXTRA_SGPRS: Final = 6  # see `extra_sgprs`
 FUNCTION_VGPRS: Final = 64  # so that a work-group of any size can call any function
 LARGEST_OFFSET: Final = 4095  # of a buffer instruction
 MOST_WAVES: Final = 10  # on one of a compute unit's four SIMDs
@@ -73,10 +73,15 @@ def scratch_resource() -> Value:
     return sgpr(0, 4)
 
 
+def is_scratch_access(inst: Inst) -> bool:
+    """Whether a buffer instruction has `scratch_resource`: until allocation, any other resource is virtual."""
+    return inst.op.name.startswith("buffer_") and bool(inst.args) and inst.args[-2].register == 0
+
+
 def extra_sgprs(subtarget: Subtarget, uses_flat_scratch: bool) -> int:
     """vcc, the replay mask and flat_scratch lie behind a wavefront's numbered SGPRs, in that order."""
     if uses_flat_scratch or not subtarget.has_flat:  # for gfx6, the assembler cannot be told otherwise
-        return 6 if subtarget.generation >= 8 else 4
+        return MOST_EXTRA_SGPRS if subtarget.generation >= 8 else 4
     return 4 if subtarget.xnack else 2
 
 
@@ -92,10 +97,16 @@ def occupancy(subtarget: Subtarget, sgpr_count: int, vgpr_count: int, local_byte
 
 def most_sgprs(subtarget: Subtarget) -> int:
     """Numbered ones. Before gfx8, and on chips with the bug, the extra ones count against the same limit."""
-    return SGPRS_WITH_INIT_BUG - 6 if subtarget.has_sgpr_init_bug else SGPR_COUNT if subtarget.generation >= 8 else 100
+    if subtarget.has_sgpr_init_bug:
+        return SGPRS_WITH_INIT_BUG - MOST_EXTRA_SGPRS
+    return SGPR_COUNT if subtarget.generation >= 8 else 100
 
 
 def most_vgprs(group_size: int) -> int:
     """All wavefronts of a work-group must fit on one compute unit at once."""
-    waves = -(-group_size // (4 * WAVE_SIZE))
-    return VGPR.count // waves & ~3
+    return vgprs_for(-(-group_size // (4 * WAVE_SIZE)))
+
+
+def vgprs_for(waves: int) -> int:
+    """The most that each of so many wavefronts on one SIMD can have. They come in fours."""
+    return VGPR.count // max(waves, 1) & ~3

@@ -11,14 +11,6 @@ DATA_LAYOUT: Final = (
     "-v2048:2048-n32:64-S32-A5-G1-ni:7:8:9"
 )
 
-FLAT: Final = 0
-GLOBAL: Final = 1
-REGION: Final = 2
-LOCAL: Final = 3
-CONSTANT: Final = 4
-PRIVATE: Final = 5
-CONSTANT_32: Final = 6
-
 WAVE_SIZE: Final = 64
 
 # Each processor's number in an ELF header, what sets it apart within its generation, and its other names.
@@ -84,7 +76,7 @@ class Subtarget:
         self.unaligned_global = unaligned and generation >= 7
         self.unaligned_local = unaligned and generation >= 9
         self.unaligned_private = unaligned and generation >= 9
-        self.local_bytes = 32768 if generation == 6 else 65536
+        self.local_bytes = local_bytes(generation)
 
         # The MODE register's fields: bit 0 keeps denormal operands, and bit 1 denormal results.
         denormals, denormals32, ieee, dx10_clamp = modes
@@ -94,12 +86,24 @@ class Subtarget:
         self.denormal_mode32 = _denormal_field(denormals32 or denormals or kept32)
         self.flush_f64_f16 = self.denormal_mode == 0
         self.flush_f32 = self.denormal_mode32 == 0
-        self.dynamic_f32 = "dynamic" in (denormals32 or denormals)  # the caller's mode holds, whichever it is
+        self.is_dynamic = "dynamic" in denormals  # the caller's mode holds, whichever it is
+        self.is_dynamic32 = "dynamic" in (denormals32 or denormals)
         self.ieee = ieee != "false"
         self.dx10_clamp = dx10_clamp != "false"
 
+    def keeps_denormals(self, bits: int) -> bool:
+        """Whether floats of that width surely do, as operands and as results."""
+        if bits == 32:
+            return self.denormal_mode32 == 3 and not self.is_dynamic32
+        return self.denormal_mode == 3 and not self.is_dynamic
+
     def target_id(self) -> str:
         return self.cpu + ("" if self.xnack_setting is None else ":xnack+" if self.xnack_setting else ":xnack-")
+
+
+def local_bytes(generation: int) -> int:
+    """The LDS that one work-group can have."""
+    return 32768 if generation == 6 else 65536
 
 
 def _denormal_field(attribute: str) -> int:

@@ -7,8 +7,11 @@ from lanewise.ir.module import Dialect, Module
 from lanewise.legalize.legalizer import legalize
 from lanewise.support.errors import UsageError
 from lanewise.support.hints import TYPE_CHECKING
+
+# Packages are imported by name, for the reason given in cli/llc.py.
+from lanewise.targets.gcn import abi, combine, emit, finish, flow, isa, lower, schedule, select  # noqa: F401
 from lanewise.targets.gcn.legality import table_for
-from lanewise.targets.gcn.opcodes import OPCODES
+from lanewise.targets.gcn.opcodes import OPCODES, check_intrinsics
 from lanewise.targets.gcn.subtarget import CPUS, DATA_LAYOUT, FEATURES, Subtarget, subtarget_for
 from lanewise.targets.target import Options, Pass, Target
 
@@ -43,6 +46,7 @@ class Gcn(Target):
         return [Pass("legalizer", self.legalize)] if self.pipeline is None else self.pipeline.passes
 
     def legalize(self, function: Function) -> None:
+        check_intrinsics(function)
         legalize(function, table_for(self.subtarget(function.attributes)))
 
     def output(self) -> Output:

@@ -6,16 +6,16 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Function, Inst, Symbol, Value
 from lanewise.ir.memory import StackSlot
-from lanewise.ir.types import S64
+from lanewise.ir.types import S64, Type
 from lanewise.mc.objects import symbol_name
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
-from lanewise.targets.gcn.abi.inputs import P4, unchanging
 from lanewise.targets.gcn.abi.program import Program
 from lanewise.targets.gcn.machine import Machine, machine_of
 from lanewise.targets.gcn.registers import STACK_ALIGNMENT
+from lanewise.targets.gcn.spaces import P4, unchanging
 
 LARGEST_FRAME: Final = 131056  # what the hardware can give one work-item
 
@@ -68,7 +68,11 @@ def _symbol_address(builder: Builder, program: Program, inst: Inst) -> Value:
     else:
         entry = builder.value(pseudos.GOT_ENTRY, P4, [], 0, name)
         address = builder.offset(builder.load(P4, entry, unchanging(P4)), inst.imm)
-    type = inst.defs[0].type
+    return as_pointer(builder, address, inst.defs[0].type)
+
+
+def as_pointer(builder: Builder, address: Value, type: Type) -> Value:
+    """An address in constant memory, as a pointer of any size."""
     return address if type is P4 else builder.cast(builder.resize(builder.cast(address, S64), type.bits), type)
 
 

@@ -12,7 +12,7 @@ from lanewise.support.integers import ones
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.emitter import Emitter
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
-from lanewise.targets.gcn.isa.operands import OFF, SGPR, VGPR
+from lanewise.targets.gcn.isa.operands import OFF, SGPR, SGPR_COUNT, VGPR
 from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.machine import Call, Machine, machine_of
 from lanewise.targets.gcn.registers import (
@@ -23,9 +23,9 @@ from lanewise.targets.gcn.registers import (
     LARGEST_OFFSET,
     RESOURCE_BITS,
     RETURN_ADDRESS,
-    SGPR_COUNT,
     STACK_POINTER,
     VCC_BITS,
+    is_scratch_access,
     sgpr,
     sgprs,
     vgprs,
@@ -38,7 +38,7 @@ def bind(function: Function) -> None:
     for inst in function.insts():
         opcode = inst.op
         if isinstance(opcode, Row):
-            if opcode.format == "mubuf":
+            if is_scratch_access(inst):
                 _bind_scratch_access(machine, inst)
             continue
         emitter.move_before(inst)
@@ -62,8 +62,6 @@ def bind(function: Function) -> None:
 def _bind_scratch_access(machine: Machine, inst: Inst) -> None:
     """An object in the frame is addressed from the stack pointer."""
     first = int(inst.op.traits & op.WRITES != 0)
-    if not inst.args or inst.args[first + 1].register != 0:
-        return
     machine.uses_scratch = True
     index = inst.args[first].defined_by(op.FRAME_INDEX)
     if index is None or not isinstance(index.info, StackSlot) or index.info is machine.outgoing:

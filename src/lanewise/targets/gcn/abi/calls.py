@@ -11,18 +11,18 @@ from lanewise.ir.code import Inst, Value
 from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.signature import Parameter, Part, Signature
-from lanewise.ir.types import S32, S64, pointer
+from lanewise.ir.types import S32, S64
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.abi.dwords import from_registers, register_count, to_registers
-from lanewise.targets.gcn.abi.inputs import CALLEE_SGPRS, PACKED_IDS, WORKITEM_IDS, Inputs, unchanging
+from lanewise.targets.gcn.abi.inputs import CALLEE_SGPRS, PACKED_IDS, WORKITEM_IDS, Inputs
 from lanewise.targets.gcn.machine import Call, Machine
 from lanewise.targets.gcn.registers import RETURN_ADDRESS, sgprs, vgprs
-from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
+from lanewise.targets.gcn.spaces import P5, unchanging
+from lanewise.targets.gcn.subtarget import Subtarget
 
-P5: Final = pointer(PRIVATE, 32)
 CONVENTIONS: Final = ("ccc", "fastcc", "coldcc")
 FIRST_ARGUMENT_SGPR: Final = 16
 RESULT_VGPRS: Final = 32

@@ -12,9 +12,10 @@ from lanewise.ir.code import Block, Function, Inst, Value
 from lanewise.ir.memory import Memory
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.opcodes import S_BARRIER
-from lanewise.targets.gcn.subtarget import FLAT, GLOBAL
+from lanewise.targets.gcn.spaces import FLAT, GLOBAL
 
 ANY: Final = -1
+_DATA_FIRST: Final = (op.STORE, op.VP_STORE, op.VP_STRIDED_STORE, op.VP_SCATTER, op.COMPRESS_STORE)
 _DERIVING: Final = (op.PTR_ADD, op.PHI, op.SELECT, op.ADDRSPACE_CAST, op.PTRMASK, op.FREEZE)
 
 
@@ -81,7 +82,7 @@ def _written_by(inst: Inst, buffers: dict[Value, int]) -> int:
         return ANY
     if inst.op is op.FENCE or not inst.op.traits & op.WRITES:
         return 0
-    address = inst.args[inst.op in (op.STORE, op.VP_STORE, op.VP_SCATTER)]
+    address = inst.args[int(inst.op in _DATA_FIRST)]
     return buffers.get(address, ANY) if address.type.address_space in (FLAT, GLOBAL) else 0
 
 

@@ -23,11 +23,11 @@ def from_dwords(builder: Builder, type: Type, dwords: list[Value], skipped_bits:
             whole = builder.binary(op.LSHR, whole, skipped_bits)
         return builder.cast(builder.resize(whole, type.size), type)
     padded = type.with_lanes(32 * len(dwords) // type.bits)
-    value = builder.cast(builder.join(_dwords_type(len(dwords)), dwords), padded)
+    value = builder.cast(builder.join(dwords_type(len(dwords)), dwords), padded)
     return value if padded is type else builder.join(type, builder.split(value, type.element)[: type.lanes])
 
 
-def _dwords_type(count: int) -> Type:
+def dwords_type(count: int) -> Type:
     return vector(count, S32) if count > 1 else S32
 
 
@@ -46,7 +46,7 @@ def to_registers(builder: Builder, subtarget: Subtarget, part: Part, value: Valu
     if _is_packed(type, subtarget):
         if type.size % 32:
             value = builder.join(type.with_lanes(type.lanes + 1), [*builder.split(value, S16), builder.undef(S16)])
-        return builder.split(builder.cast(value, _dwords_type(value.type.size // 32)), S32)
+        return builder.split(builder.cast(value, dwords_type(value.type.size // 32)), S32)
     registers = []
     for lane in builder.split(value, type.element):
         if part.format == "half" and not subtarget.has_16_bit:

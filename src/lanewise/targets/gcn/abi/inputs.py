@@ -5,20 +5,18 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.builder import Builder
 from lanewise.ir.code import Function, Inst, Value
-from lanewise.ir.memory import Memory
 from lanewise.ir.registers import RegisterClass
-from lanewise.ir.types import S32, S64, Type, pointer
+from lanewise.ir.types import S32, S64, Type
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
+from lanewise.support.integers import ones
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.abi.dwords import dword_count, from_dwords
 from lanewise.targets.gcn.abi.kernel_layout import implicit_offset
 from lanewise.targets.gcn.isa.operands import PRIVATE_BASE, SHARED_BASE
 from lanewise.targets.gcn.machine import Machine, machine_of
 from lanewise.targets.gcn.registers import sgprs, vgprs
-from lanewise.targets.gcn.subtarget import CONSTANT, LOCAL
-
-P4: Final = pointer(CONSTANT, 64)
+from lanewise.targets.gcn.spaces import APERTURES_IN_QUEUE, LOCAL, P4, PRIVATE, unchanging
 
 WORKITEM_IDS: Final = ["workitem_id_x", "workitem_id_y", "workitem_id_z"]
 WORKGROUP_IDS: Final = ["workgroup_id_x", "workgroup_id_y", "workgroup_id_z"]
@@ -37,8 +35,7 @@ USER_SGPRS: Final = {
 }  # fmt: skip
 SYSTEM_SGPRS: Final = [*WORKGROUP_IDS, "private_segment_wavefront_offset"]
 
-_PRIVATE_BASE_ARGUMENT: Final = 192  # among the implicit arguments; the shared base follows
-_SHARED_BASE_IN_QUEUE: Final = 64  # the private base follows
+_APERTURE_ARGUMENTS: Final = {PRIVATE: 192, LOCAL: 196}  # among the implicit ones
 
 
 class Inputs(Builder):
@@ -112,21 +109,20 @@ class Inputs(Builder):
 
     def implicit_argument(self, type: Type, offset: int) -> Value:
         if self.machine.is_kernel:
-            self.machine.implicit_reads.append(offset)
+            self.machine.implicit_reads |= ones((type.size + 7) // 8) << offset
             return self.kernel_argument(type, implicit_offset(self.function) + offset)
         return self.load(type, self.offset(self.scalar_input("implicitarg_ptr"), offset), unchanging(type))
 
     def aperture(self, space: int) -> Value:
-        """The high half of every flat address in LDS or in private memory."""
         if self.subtarget.generation >= 9:
             base = self.value(pseudos.APERTURE, S64, [], SHARED_BASE if space == LOCAL else PRIVATE_BASE)
             return self.split(base, S32)[1]
         if self.subtarget.system != "amdhsa":
             raise Unsupported("a flat address of local or private memory outside amdhsa", self.line)
         if self.machine.version == 4:
-            place = self.offset(self.scalar_input("queue_ptr"), _SHARED_BASE_IN_QUEUE + 4 * (space != LOCAL))
+            place = self.offset(self.scalar_input("queue_ptr"), APERTURES_IN_QUEUE[space])
             return self.load(S32, place, unchanging(S32))
-        return self.implicit_argument(S32, _PRIVATE_BASE_ARGUMENT + 4 * (space == LOCAL))
+        return self.implicit_argument(S32, _APERTURE_ARGUMENTS[space])
 
 
 def kernel_input_registers(machine: Machine) -> dict[str, int]:
@@ -142,9 +138,3 @@ def kernel_input_registers(machine: Machine) -> dict[str, int]:
             registers[name] = end
             end += USER_SGPRS.get(name, 1)
     return registers
-
-
-def unchanging(type: Type) -> Memory:
-    memory = Memory(type, 4)
-    memory.invariant = memory.dereferenceable = True
-    return memory

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from lanewise.ir.code import Function, Inst
-from lanewise.ir.types import S32, vector
+from lanewise.ir.types import S32
 from lanewise.targets.gcn import pseudos
-from lanewise.targets.gcn.abi.inputs import Inputs, unchanging
+from lanewise.targets.gcn.abi.dwords import dwords_type
+from lanewise.targets.gcn.abi.inputs import Inputs
 from lanewise.targets.gcn.abi.kernel_layout import first_offset
+from lanewise.targets.gcn.spaces import unchanging
 
 
 def load_kernel_arguments(function: Function) -> None:
@@ -20,7 +22,7 @@ def load_kernel_arguments(function: Function) -> None:
     segment = inputs.scalar_input("kernarg_segment_ptr")
     for start, count in _cover(sorted(reads), first_offset(function) // 4):
         inputs.move_to_top()
-        type = vector(count, S32) if count > 1 else S32
+        type = dwords_type(count)
         loaded = inputs.load(type, inputs.offset(segment, 4 * start), unchanging(type))
         for index, dword in enumerate(inputs.split(loaded, S32)):
             for inst in reads.pop(start + index, []):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, Value
-from lanewise.ir.flags import EQ, NE
+from lanewise.ir.flags import EQ
 from lanewise.ir.memory import StackSlot
 from lanewise.ir.module import Alias, Variable
 from lanewise.ir.types import S32, S64, Type
@@ -14,13 +14,14 @@ from lanewise.support.hints import Final
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.abi import calls
+from lanewise.targets.gcn.abi.addresses import as_pointer
 from lanewise.targets.gcn.abi.clobbers import mark_unclobbered_loads
 from lanewise.targets.gcn.abi.inputs import WORKGROUP_IDS, Inputs
 from lanewise.targets.gcn.abi.kernel_layout import argument_offsets
 from lanewise.targets.gcn.abi.program import Program
 from lanewise.targets.gcn.machine import Machine, is_kernel, machine_of
 from lanewise.targets.gcn.registers import STACK_ALIGNMENT
-from lanewise.targets.gcn.subtarget import CONSTANT_32, FLAT, LOCAL, PRIVATE, REGION
+from lanewise.targets.gcn.spaces import CONSTANT_32, FLAT, LOCAL, PRIVATE, REGION, cast_address
 
 _SCALAR_INPUTS: Final = {
     gcn.DISPATCH_PTR: "dispatch_ptr", gcn.DISPATCH_ID: "dispatch_id", gcn.QUEUE_PTR: "queue_ptr",
@@ -69,9 +70,11 @@ class AbiLowering(Inputs):
                 value = declared[done]
                 done += 1
                 if "byref" in parameter.attributes:
+                    if value.type.bits != 64 and value.type.address_space != CONSTANT_32:
+                        raise Unsupported(f"a byref argument in address space {value.type.address_space}")
                     self._fold_argument_loads(value, offset, False)
                     segment = self.scalar_input("kernarg_segment_ptr")
-                    value.replace_with(self.cast(self.offset(segment, offset), value.type))
+                    value.replace_with(as_pointer(self, self.offset(segment, offset), value.type))
                 elif value.uses:
                     value.replace_with(self.kernel_argument(part.type, offset + part.offset))
 
@@ -122,8 +125,7 @@ class AbiLowering(Inputs):
         if opcode is op.FRAME_INDEX:
             return self._realigned(inst)
         if opcode is op.ADDRSPACE_CAST:
-            lanes = self.split(inst.args[0], inst.args[0].type.element)
-            return self.join(type, [self._cast_address(lane, type.element) for lane in lanes])
+            return self._cast_addresses(inst.args[0], type)
         if opcode is gcn.GROUPSTATICSIZE:
             return self.constant(type, self.machine.local_bytes)
         if opcode is gcn.IS_SHARED or opcode is gcn.IS_PRIVATE:
@@ -131,13 +133,16 @@ class AbiLowering(Inputs):
             return self.icmp(EQ, high, self.aperture(LOCAL if opcode is gcn.IS_SHARED else PRIVATE))
         if opcode is gcn.KERNARG_SEGMENT_PTR and not self.machine.is_kernel:
             return self.constant(type, 0)
-        if (
-            opcode is gcn.IMPLICITARG_PTR
-            and self.machine.is_kernel
-            and self._fold_argument_loads(inst.defs[0], 0, True)
-        ):
+        is_among_arguments = opcode is gcn.IMPLICITARG_PTR and self.machine.is_kernel
+        if is_among_arguments and self._fold_argument_loads(inst.defs[0], 0, True):
             return self.undef(type)
-        return self.cast(self.scalar_input(_SCALAR_INPUTS[opcode]), type)
+        return self.scalar_input(_SCALAR_INPUTS[opcode])
+
+    def _cast_addresses(self, source: Value, type: Type) -> Value:
+        if source.type.address_space == PRIVATE and type.address_space == FLAT and self.subtarget.has_flat:
+            self.machine.uses_flat_scratch = True
+        lanes = self.split(source, source.type.element)
+        return self.join(type, [cast_address(self, lane, type.element, self.aperture) for lane in lanes])
 
     def _known_callee(self, call: Inst) -> Machine | None:
         address = call.args[0].defined_by(op.GLOBAL_VALUE)
@@ -176,25 +181,3 @@ class AbiLowering(Inputs):
             return None
         last = self.cast(self.value(op.FRAME_INDEX, type, [], slot.align - STACK_ALIGNMENT, slot), S32)
         return self.offset(self.cast(self.binary(op.AND, last, -slot.align), type), inst.imm)
-
-    def _cast_address(self, address: Value, type: Type) -> Value:
-        """The null pointer is 0 in 64 bits, and -1 in LDS and private memory."""
-        source, target = address.type.address_space, type.address_space
-        if address.type.bits == type.bits == 64:
-            return self.cast(self.cast(address, S64), type)
-        if source == CONSTANT_32 and type.bits == 64:
-            high = self.constant(S32, int(self.function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0))
-            return self.cast(self.join(S64, [self.cast(address, S32), high]), type)
-        if target == CONSTANT_32 and address.type.bits == 64:
-            return self.cast(self.resize(self.cast(address, S64), 32), type)
-        if source == FLAT and target in (LOCAL, PRIVATE):
-            flat = self.cast(address, S64)
-            return self.cast(self.select(self.icmp(NE, flat, 0), self.resize(flat, 32), -1), type)
-        if target != FLAT or source not in (LOCAL, PRIVATE):
-            return self.poison(type)
-        self.machine.uses_flat_scratch |= source == PRIVATE and self.subtarget.has_flat
-        offset = self.cast(address, S32)
-        flat = self.join(S64, [offset, self.aperture(source)])
-        if address.defined_by(op.FRAME_INDEX) is None:
-            flat = self.select(self.icmp(NE, offset, -1), flat, 0)
-        return self.cast(flat, type)

@@ -10,7 +10,7 @@ from lanewise.mc.variables import aliased, is_written
 from lanewise.support.errors import Error
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn.machine import is_kernel, machine_of
-from lanewise.targets.gcn.subtarget import LOCAL
+from lanewise.targets.gcn.spaces import LOCAL
 
 
 class Program:

@@ -36,8 +36,7 @@ PASSING: Final = frozenset(
 
 
 def is_canonical(value: Value, subtarget: Subtarget) -> bool:
-    mode = subtarget.denormal_mode32 if value.type.bits == 32 else subtarget.denormal_mode
-    return _is_canonical(value, subtarget, mode != 3 or subtarget.dynamic_f32, DEPTH)
+    return _is_canonical(value, subtarget, not subtarget.keeps_denormals(value.type.bits), DEPTH)
 
 
 def is_quiet(value: Value, subtarget: Subtarget) -> bool:

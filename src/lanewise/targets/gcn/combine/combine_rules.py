@@ -81,7 +81,7 @@ def is_legacy(predicate: int) -> Condition:
     def holds(m: Match) -> bool:
         zeros_agree = m.root.flags & NSZ or any((m[name].constant or 0) & 0x7FFFFFFF for name in "xy")
         differences = m.predicate ^ predicate
-        keeps_denormals = m.context.denormal_mode32 == 3 and not m.context.dynamic_f32
+        keeps_denormals = m.context.keeps_denormals(32)
         return before_gfx8(m) and keeps_denormals and (differences == 0 or (differences == EQUAL and bool(zeros_agree)))
 
     return holds

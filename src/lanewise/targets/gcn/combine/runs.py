@@ -9,8 +9,8 @@ from lanewise.ir.code import Function
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.combine.combine_rules import AFTER, BEFORE
 from lanewise.targets.gcn.lower.accesses import widest_access
-from lanewise.targets.gcn.lower.addresses import GLOBAL_SPACES
-from lanewise.targets.gcn.subtarget import FLAT, Subtarget
+from lanewise.targets.gcn.spaces import FLAT, GLOBAL_SPACES
+from lanewise.targets.gcn.subtarget import Subtarget
 
 WIDE_LOADS: Final = (32, 64)  # scalar ones; the vector unit takes them in parts
 

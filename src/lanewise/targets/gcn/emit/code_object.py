@@ -10,22 +10,15 @@ from lanewise.support.hints import Final
 from lanewise.targets.gcn.abi.addresses import local_label
 from lanewise.targets.gcn.emit import descriptor
 from lanewise.targets.gcn.emit.descriptor import Resources
+from lanewise.targets.gcn.emit.elf_numbers import MACHINE, METADATA_NOTE, NOTE_OWNER, REBASE, RELOCATIONS, fixups
 from lanewise.targets.gcn.emit.metadata import as_msgpack, describe
 from lanewise.targets.gcn.emit.output import SETTINGS_SECTION, UNWRITTEN_SPACES, Output, alignment
 from lanewise.targets.gcn.isa.encode import encode
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 
-_MACHINE: Final = 224
 _OS_ABIS: Final = {"": 0, "amdhsa": 64, "mesa3d": 66}
 _XNACK_FLAGS: Final[dict[bool | None, int]] = {None: 0x100, False: 0x200, True: 0x300}
-_METADATA_NOTE: Final = 32
 _NOP: Final = b"\x00\x00\x80\xbf"
-
-_RELOCATIONS: Final = {
-    "abs32@lo": 1, "abs32@hi": 2, "abs64": 3, "rel64": 5, "abs32": 6,
-    "gotpcrel32@lo": 8, "gotpcrel32@hi": 9, "rel32@lo": 10, "rel32@hi": 11,
-}  # fmt: skip
-_REBASE: Final = 13
 
 
 def object_file(output: Output) -> ObjectFile:
@@ -33,29 +26,20 @@ def object_file(output: Output) -> ObjectFile:
     flags = subtarget.elf_machine
     if subtarget.supports_xnack:
         flags |= _XNACK_FLAGS[subtarget.xnack_setting] if output.is_hsa else 0x100 * subtarget.xnack
-    file = ObjectFile(_MACHINE, 64, flags, _OS_ABIS[subtarget.system], output.version - 2 if output.is_hsa else 0)
+    file = ObjectFile(MACHINE, 64, flags, _OS_ABIS[subtarget.system], output.version - 2 if output.is_hsa else 0)
     file.text().align_to(4)
     for function in output.functions:
         _add_function(file, output, function)
-    add_variables(file, output.module, {8: _RELOCATIONS["abs64"], 4: _RELOCATIONS["abs32"]}, UNWRITTEN_SPACES)
+    add_variables(file, output.module, {8: RELOCATIONS["abs64"], 4: RELOCATIONS["abs32"]}, UNWRITTEN_SPACES)
     if output.is_hsa:
-        file.add_note("AMDGPU", _METADATA_NOTE, as_msgpack(describe(output.kernels, output.target, output.version)))
+        file.add_note(NOTE_OWNER, METADATA_NOTE, as_msgpack(describe(output.kernels, output.target, output.version)))
     return file
 
 
 def loadable(output: Output) -> bytes:
-    from lanewise.mc.shared import Fixup, shared_object
+    from lanewise.mc.shared import shared_object
 
-    fixups = {
-        kind: Fixup(
-            8 if name.endswith("64") else 4,
-            is_relative="rel" in name,
-            shift=32 if name.endswith("@hi") else 0,
-            through_got=name.startswith("got"),
-        )
-        for name, kind in _RELOCATIONS.items()
-    }
-    return shared_object(object_file(output), fixups, _REBASE)
+    return shared_object(object_file(output), fixups(), REBASE)
 
 
 def _add_function(file: ObjectFile, output: Output, function: Function) -> None:
@@ -77,7 +61,7 @@ def _add_function(file: ObjectFile, output: Output, function: Function) -> None:
         data.data += resources.descriptor()
         file.define(function, objects.OBJECT, data, place, descriptor.SIZE, ".kd")
         field = descriptor.ENTRY_FIELD
-        data.relocations.append(Relocation(place + field, _RELOCATIONS["rel64"], symbol_name(function), field))
+        data.relocations.append(Relocation(place + field, RELOCATIONS["rel64"], symbol_name(function), field))
 
 
 def _add_code(text: Section, function: Function, generation: int) -> None:
@@ -92,10 +76,8 @@ def _add_code(text: Section, function: Function, generation: int) -> None:
             if inst.blocks:
                 branches.append((inst, len(data)))
             elif modifiers.symbol:
-                kind, addend = _RELOCATIONS[modifiers.relocation], inst.args[-1].constant or 0
+                kind, addend = RELOCATIONS[modifiers.relocation], inst.args[-1].constant or 0
                 text.relocations.append(Relocation(len(data) - 4, kind, modifiers.symbol, addend))
-                data[-4:] = bytes(4)
     for inst, end in branches:
         inst.imm = (starts[inst.blocks[0]] - end) // 4
-        assert -0x8000 <= inst.imm < 0x8000
         data[end - 4 : end] = encode(inst, generation)

@@ -6,9 +6,11 @@ from lanewise.ir.code import Function
 from lanewise.ir.signature import Parameter
 from lanewise.mc.objects import symbol_name
 from lanewise.support.hints import Final
+from lanewise.support.integers import ones
 from lanewise.targets.gcn.abi.kernel_layout import alignment_of, argument_offsets, implicit_offset, size_of
 from lanewise.targets.gcn.emit.descriptor import Resources
-from lanewise.targets.gcn.subtarget import LOCAL, WAVE_SIZE
+from lanewise.targets.gcn.spaces import LOCAL
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 Table = dict[str, object]
 
@@ -45,7 +47,8 @@ def _kernel(kernel: Function) -> Table:
         start = implicit_offset(kernel)
         known = _VERSION_4_IMPLICIT if machine.version == 4 else {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}
         for name, (offset, size) in known.items():
-            if name in _PLAIN_IMPLICIT or offset in machine.implicit_reads or "implicitarg_ptr" in machine.needs:
+            is_read = machine.implicit_reads >> offset & ones(size) or "implicitarg_ptr" in machine.needs
+            if name in _PLAIN_IMPLICIT or is_read:
                 arguments.append({".offset": start + offset, ".size": size, ".value_kind": "hidden_" + name})
     table: Table = {
         ".args": arguments,

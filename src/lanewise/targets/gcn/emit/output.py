@@ -7,7 +7,8 @@ from lanewise.mc.variables import is_written
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.abi.program import Program
 from lanewise.targets.gcn.machine import code_object_version, is_kernel
-from lanewise.targets.gcn.subtarget import LOCAL, PRIVATE, REGION, Subtarget
+from lanewise.targets.gcn.spaces import LOCAL, PRIVATE, REGION
+from lanewise.targets.gcn.subtarget import Subtarget
 
 KERNEL_ALIGNMENT: Final = 256
 UNWRITTEN_SPACES: Final = (LOCAL, REGION, PRIVATE)

@@ -21,6 +21,7 @@ from lanewise.targets.gcn.registers import (
     CALLEE_SAVED_VGPRS,
     FUNCTION_VGPRS,
     LARGEST_OFFSET,
+    MOST_EXTRA_SGPRS,
     RESOURCE_BITS,
     RETURN_ADDRESS,
     STACK_POINTER,
@@ -30,6 +31,7 @@ from lanewise.targets.gcn.registers import (
     sgpr,
     sgprs,
     vgpr,
+    vgprs_for,
 )
 from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
@@ -41,7 +43,7 @@ def vgpr_limit(function: Function) -> int:
     machine = machine_of(function)
     limit = most_vgprs(machine.group_size) if machine.is_kernel else FUNCTION_VGPRS
     for waves in numbers(function, "amdgpu-waves-per-eu")[:1]:
-        limit = min(limit, VGPR.count // max(waves, 1) & ~3)
+        limit = min(limit, vgprs_for(waves))
     limit = min([limit, *[count for count in numbers(function, "amdgpu-num-vgpr") if count]])
     return max(limit, _fewest(machine))
 
@@ -49,7 +51,7 @@ def vgpr_limit(function: Function) -> int:
 def sgpr_limit(function: Function) -> int:
     machine = machine_of(function)
     limit = most_sgprs(machine.subtarget)
-    limit = min([limit, *[count - 6 for count in numbers(function, "amdgpu-num-sgpr") if count]])
+    limit = min([limit, *[count - MOST_EXTRA_SGPRS for count in numbers(function, "amdgpu-num-sgpr") if count]])
     return max(limit, _fewest(machine))
 
 

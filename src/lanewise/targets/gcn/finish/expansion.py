@@ -15,6 +15,7 @@ from lanewise.targets.gcn.isa.operands import M0, is_sgpr, is_vgpr
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.machine import Call
 from lanewise.targets.gcn.registers import RETURN_ADDRESS, STACK_POINTER, sgpr
+from lanewise.targets.gcn.spaces import is_wide
 from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 _RELEASING: Final = ("release", "acq_rel", "seq_cst")
@@ -124,9 +125,8 @@ class Expander(Writer):
         """A work-group shares one L1 cache, which keeps its accesses in order. Only LDS runs ahead of that."""
         if memory.scope.startswith(("wavefront", "singlethread")):
             return
-        is_wide = not memory.scope.startswith("workgroup")
-        self._wait(is_wide)
-        if is_wide and invalidates:
+        self._wait(is_wide(memory.scope))
+        if is_wide(memory.scope) and invalidates:
             is_volatile = self.subtarget.generation >= 7 and self.subtarget.system == "amdhsa"
             self.put("buffer_wbinvl1_vol" if is_volatile else "buffer_wbinvl1", [], [])
 

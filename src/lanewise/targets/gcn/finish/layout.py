@@ -7,14 +7,7 @@ from lanewise.ir.code import Block, Function, Inst
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.isa.rows import row
 
-_OPPOSITES: Final = {
-    "scc0": "scc1",
-    "scc1": "scc0",
-    "execz": "execnz",
-    "execnz": "execz",
-    "vccz": "vccnz",
-    "vccnz": "vccz",
-}
+_OPPOSITES: Final = {"scc0": "scc1", "scc1": "scc0", "execz": "execnz", "execnz": "execz"}
 _ENDS: Final = ("s_branch", "s_endpgm", "s_setpc_b64")
 
 
@@ -24,13 +17,10 @@ def lay_out(function: Function) -> None:
     forwards: dict[Block, Block] = {}
     for block in reversed(function.blocks[1:]):
         jump = block.last
-        if (
-            jump is not None
-            and jump is block.first
-            and jump.op is op.BR
-            and _destination(jump.blocks[0], forwards) is not block
-        ):
-            forwards[block] = _destination(jump.blocks[0], forwards)
+        if jump is not None and jump is block.first and jump.op is op.BR:
+            destination = _destination(jump.blocks[0], forwards)
+            if destination is not block:
+                forwards[block] = destination
     blocks = function.blocks = [block for block in function.blocks if block not in forwards]
     for index, block in enumerate(blocks):
         jump = block.last

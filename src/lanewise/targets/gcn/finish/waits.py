@@ -21,9 +21,10 @@ EXP: Final = 1
 LGKM: Final = 2
 
 # Two bits beyond the registers stand for memory whose order matters.
-VOLATILE: Final = 1 << 512
-SCALAR_LOADED: Final = 1 << 513  # a vector store could overtake a scalar load
+VOLATILE: Final = 1 << FIRST_VGPR + VGPR.count
+SCALAR_LOADED: Final = VOLATILE << 1  # a vector store could overtake a scalar load
 
+ANY_NUMBER: Final = 1 << 30  # as a count: nothing is known to have finished
 LOOK_AHEAD: Final = 48  # instructions
 _DRAINING: Final = ("s_barrier", "s_setpc_b64")
 
@@ -147,7 +148,7 @@ class Waits:
             elif ahead is not None:
                 counts = self._tighten(counts, ahead, row_of(ahead), state)
         self.wanted[inst] = counts
-        state.retire([count if count < most else 1 << 30 for count, most in zip(counts, self.most, strict=True)])
+        state.retire([count if count < most else ANY_NUMBER for count, most in zip(counts, self.most, strict=True)])
 
     def _tighten(self, counts: list[int], inst: Inst, opcode: Row, state: Outstanding) -> list[int]:
         read, written = _mask(inst.args), _mask(inst.defs)

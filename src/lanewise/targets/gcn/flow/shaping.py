@@ -24,7 +24,7 @@ def shape(function: Function) -> Graph:
     for block in function.blocks:
         _put_work_first(block)
     graph = control_flow(function)
-    while _remove_second_entry(builder, graph):
+    while _remove_second_entries(builder, graph):
         graph = control_flow(function)
     count = len(function.blocks)
     for block, loop in graph.loops().items():
@@ -110,20 +110,20 @@ def _is_empty(block: Block) -> bool:
     return block.first is block.last
 
 
-def _remove_second_entry(builder: Builder, graph: Graph) -> bool:
-    """Find a cycle that can be entered in several places, and give it one header."""
+def _remove_second_entries(builder: Builder, graph: Graph) -> bool:
+    """Give one header to cycles that can be entered in several places. Those that overlap wait for a new graph."""
+    changed: set[Block] = set()
     for block in graph.order:
         for other in graph.predecessors[block]:
-            if graph.index[other] >= graph.index[block] and not graph.dominates(block, other):
-                cycle = _cycle_through(graph, block, graph.common_dominator(block, other))
-                entries = [
-                    member
-                    for member in graph.order
-                    if member in cycle and not cycle.issuperset(graph.predecessors[member])
-                ]
+            if graph.index[other] < graph.index[block] or block in changed or graph.dominates(block, other):
+                continue
+            cycle = _cycle_through(graph, block, graph.common_dominator(block, other))
+            if changed.isdisjoint(cycle):
+                changed |= cycle
+                members = [graph.order[index] for index in sorted([graph.index[member] for member in cycle])]
+                entries = [member for member in members if not cycle.issuperset(graph.predecessors[member])]
                 _funnel(builder, [(source, entry) for entry in entries for source in graph.predecessors[entry]])
-                return True
-    return False
+    return bool(changed)
 
 
 def _cycle_through(graph: Graph, start: Block, avoided: Block) -> set[Block]:
@@ -173,11 +173,11 @@ def _dispatch(builder: Builder, hub: Block, edges: list[Edge], targets: list[Blo
     chosen = builder.phi(hub, S32, numbers, [edge[0] for edge in edges]).defs[0]
     senders = []
     for number, target in enumerate(targets[:-1]):
-        rest = target is targets[-2]
-        following = targets[-1] if rest else Block()
-        senders += [builder.block] * (1 + rest)
+        is_last = target is targets[-2]
+        following = targets[-1] if is_last else Block()
+        senders += [builder.block] * (2 if is_last else 1)
         builder.branch(op.BRCOND, [builder.icmp(EQ, chosen, number)], [target, following])
-        if not rest:
+        if not is_last:
             builder.function.blocks.append(following)
             builder.move_to(following)
     return senders

@@ -17,7 +17,7 @@ from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.flow.plan import Plan
 from lanewise.targets.gcn.isa.operands import is_vgpr
-from lanewise.targets.gcn.subtarget import FLAT, PRIVATE
+from lanewise.targets.gcn.spaces import FLAT, PRIVATE
 
 UNIFORM: Final = 1
 DIVERGENT: Final = 2
@@ -55,6 +55,18 @@ class Uniformity:
             self._sweep(plan, exits)
             if not exits:
                 break
+            self._spread([phi for header in exits for phi in header.phis()])
+
+    def _spread(self, pending: list[Inst]) -> None:
+        """Follow divergence round the loops at once, where each phi on the way would cost a sweep."""
+        divergent = self.divergent
+        while pending:
+            inst = pending.pop()
+            if _RULES.get(inst.op, 0) not in (UNIFORM, BY_REGISTER) and not divergent.isdisjoint(inst.args):
+                for value in inst.defs:
+                    if value not in divergent:
+                        divergent.add(value)
+                        pending += value.users()
 
     def _sweep(self, plan: Plan, exits: dict[Block, int]) -> None:
         waiting = [0] * len(plan.order)  # the blocks where work-items may be waiting, on arrival at each

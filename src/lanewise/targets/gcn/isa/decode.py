@@ -7,29 +7,32 @@ from lanewise.support.errors import Error
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 from lanewise.targets.gcn.isa.formats import NO_SADDR, Field, Format, all_formats
-from lanewise.targets.gcn.isa.modifiers import DWORD, PRESERVE, Modifiers
+from lanewise.targets.gcn.isa.modifiers import DWORD, PRESERVE, Modifiers, is_dpp_control
 from lanewise.targets.gcn.isa.operands import (
+    EXEC_IS_ZERO,
     FIRST_INLINE_FLOAT,
     FIRST_VGPR,
     LITERAL,
     OFF,
     PRIVATE_BASE,
+    SCC_BIT,
     SGPR,
     SHARED_BASE,
     VCC,
+    VCC_IS_ZERO,
     VGPR,
     Operand,
     inline_floats,
+    inline_integer,
     is_sgpr,
     literal_value,
 )
-from lanewise.targets.gcn.isa.printer import is_dpp_control
 from lanewise.targets.gcn.isa.rows import Row, all_rows
 
 _NOT_MODIFIERS: Final = ("op", "k", "imm", "soe", "soffset", "sd")
 _SWITCHES: Final = ("clamp", "bound_ctrl", "offen", "idxen", "addr64", "glc", "slc")
-_SPECIAL_SOURCES: Final = (SHARED_BASE, SHARED_BASE + 1, PRIVATE_BASE, PRIVATE_BASE + 1, 251, 252, 253)
-
+_SPECIAL_SOURCES: Final = (*range(SHARED_BASE, PRIVATE_BASE + 2), VCC_IS_ZERO, EXEC_IS_ZERO, SCC_BIT)
+_LAST_INLINE_INTEGER: Final = 208
 _indexes: Final[dict[int, list[tuple[Format, dict[int, Row]]]]] = {}
 
 
@@ -174,8 +177,8 @@ class _Decoder:
             return physical(SGPR.group(operand.size), code)
         if code == LITERAL:
             return immediate(literal_value(self.literal(), operand))
-        if code <= 208:
-            return immediate((code - 128 if code <= 192 else 192 - code) & ones(operand.bits))
+        if code <= _LAST_INLINE_INTEGER:
+            return immediate(inline_integer(code) & ones(operand.bits))
         self.require(0 <= code - FIRST_INLINE_FLOAT < (9 if self.generation >= 8 else 8), "has a reserved operand")
         bits = 16 if operand.text in ("f16", "h32") else 64 if operand.bits == 64 else 32
         return immediate(inline_floats(bits)[code - FIRST_INLINE_FLOAT] & ones(operand.bits))

@@ -18,6 +18,13 @@ PRESERVE: Final = 2
 
 OP_SEL_RESULT: Final = 8  # in op_sel of gfx9's 16-bit VOP3 instructions: write the high half
 
+# The DPP controls past the 256 that permute a quad. A row move adds its distance.
+ROW_MOVES: Final = {0x100: "row_shl", 0x110: "row_shr", 0x120: "row_ror"}
+DPP_CONTROLS: Final = {
+    0x130: "wave_shl:1", 0x134: "wave_rol:1", 0x138: "wave_shr:1", 0x13C: "wave_ror:1",
+    0x140: "row_mirror", 0x141: "row_half_mirror", 0x142: "row_bcast:15", 0x143: "row_bcast:31",
+}  # fmt: skip
+
 _FIELDS: Final = [
     "neg", "abs", "clamp", "omod", "neg_hi", "op_sel", "op_sel_hi", "sdwa", "dst_sel", "dst_unused", "src0_sel",
     "src1_sel", "sext", "dpp_ctrl", "row_mask", "bank_mask", "bound_ctrl", "offset", "offset1", "offen", "idxen",
@@ -85,6 +92,10 @@ DEFAULTS: Final = Modifiers()  # never changed
 def modifiers_of(inst: Inst) -> Modifiers:
     info = inst.info
     return info if isinstance(info, Modifiers) else DEFAULTS
+
+
+def is_dpp_control(control: int) -> bool:
+    return 0 <= control < 0x100 or control in DPP_CONTROLS or (control & ~15 in ROW_MOVES and control & 15 != 0)
 
 
 def most_waited(generation: int) -> tuple[int, int, int]:

@@ -15,11 +15,15 @@ from lanewise.support.integers import ones, signed
 SGPR: Final = Bank("s", 128, (1, 2))
 VGPR: Final = Bank("v", 256)
 
+SGPR_COUNT: Final = 102  # the codes from here on have names of their own
 VCC: Final = 106
 M0: Final = 124
 EXEC: Final = 126
 SHARED_BASE: Final = 235  # these two are read-only sources on gfx9, 64 bits wide
 PRIVATE_BASE: Final = 237
+VCC_IS_ZERO: Final = 251
+EXEC_IS_ZERO: Final = 252
+SCC_BIT: Final = 253
 LITERAL: Final = 255  # the code that stands for the dword after the instruction
 FIRST_VGPR: Final = 256
 
@@ -78,8 +82,8 @@ def inline_code(number: int, operand: Operand, generation: int) -> int:
     bits = 16 if operand.is_packed else min(operand.bits, 64)
     if operand.is_packed and number >> 16 not in (0, -1, 0xFFFF):
         return LITERAL
-    small = signed(number, bits)
-    if -16 <= small <= 64:
+    if is_small(number, bits):
+        small = signed(number, bits)
         return 128 + small if small >= 0 else 192 - small
     if bits < 32 and not operand.is_float:
         return LITERAL
@@ -88,6 +92,16 @@ def inline_code(number: int, operand: Operand, generation: int) -> int:
     if number in floats and (generation >= 8 or number != floats[-1]):
         return FIRST_INLINE_FLOAT + floats.index(number)
     return LITERAL
+
+
+def inline_integer(code: int) -> int:
+    """The number that a code below FIRST_INLINE_FLOAT stands for."""
+    return code - 128 if code <= 192 else 192 - code
+
+
+def is_small(number: int, bits: int) -> bool:
+    """Whether it is an inline integer, which any operand can hold."""
+    return -16 <= signed(number, bits) <= 64
 
 
 def is_inline(number: int, operand: Operand, generation: int) -> bool:

@@ -5,37 +5,46 @@ from __future__ import annotations
 from lanewise.ir.code import Inst, Value
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.isa.encode import format_name, symbolic_operand
-from lanewise.targets.gcn.isa.modifiers import DEFAULTS, Modifiers, modifiers_of, most_waited, unpack_waitcnt
+from lanewise.targets.gcn.isa.modifiers import (
+    DEFAULTS,
+    DPP_CONTROLS,
+    ROW_MOVES,
+    Modifiers,
+    modifiers_of,
+    most_waited,
+    unpack_waitcnt,
+)
 from lanewise.targets.gcn.isa.operands import (
     EXEC,
+    EXEC_IS_ZERO,
     FIRST_INLINE_FLOAT,
     INLINE_FLOATS,
     LITERAL,
     M0,
     OFF,
     PRIVATE_BASE,
+    SCC_BIT,
+    SGPR_COUNT,
     SHARED_BASE,
     VCC,
+    VCC_IS_ZERO,
     Operand,
     flat_scratch,
     inline_code,
+    inline_integer,
     is_vgpr,
     literal_dword,
 )
 from lanewise.targets.gcn.isa.rows import Row, row_of
 
 _NAMED: Final = {
-    M0: "m0", SHARED_BASE: "src_shared_base", 236: "src_shared_limit", PRIVATE_BASE: "src_private_base",
-    238: "src_private_limit", 251: "src_vccz", 252: "src_execz", 253: "src_scc",
+    M0: "m0", SHARED_BASE: "src_shared_base", SHARED_BASE + 1: "src_shared_limit",
+    PRIVATE_BASE: "src_private_base", PRIVATE_BASE + 1: "src_private_limit",
+    VCC_IS_ZERO: "src_vccz", EXEC_IS_ZERO: "src_execz", SCC_BIT: "src_scc",
 }  # fmt: skip
 _SELECTS: Final = ("BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD")
 _UNUSED: Final = ("UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE")
 _OMODS: Final = ("", " mul:2", " mul:4", " div:2")
-_ROW_MOVES: Final = {0x100: "row_shl", 0x110: "row_shr", 0x120: "row_ror"}
-_DPP_CONTROLS: Final = {
-    0x130: "wave_shl:1", 0x134: "wave_rol:1", 0x138: "wave_shr:1", 0x13C: "wave_ror:1",
-    0x140: "row_mirror", 0x141: "row_half_mirror", 0x142: "row_bcast:15", 0x143: "row_bcast:31",
-}  # fmt: skip
 
 
 def format_inst(inst: Inst, generation: int, label: str = "") -> str:
@@ -55,7 +64,7 @@ def format_inst(inst: Inst, generation: int, label: str = "") -> str:
 def _suffix(row: Row, format: str, generation: int) -> str:
     if "_" in format:
         return format[4:]
-    if "short" in row.notes or not row.defs or row.short_format(generation).startswith("vop3"):
+    if "short" in row.notes or not row.defs or not row.has_short_form(generation):
         return ""
     return "_e64" if format.startswith("vop3") else "_e32"
 
@@ -76,9 +85,8 @@ def _operands(inst: Inst, row: Row, modifiers: Modifiers, generation: int, label
         elif value is OFF:
             text = "off"
         elif index == symbolic:
-            text = f"{label or modifiers.symbol}@{modifiers.relocation}" + (
-                f"{value.constant:+}" * bool(value.constant)
-            )
+            addend = f"{value.constant:+}" if value.constant else ""
+            text = f"{label or modifiers.symbol}@{modifiers.relocation}{addend}"
         else:
             text = _constant(value, row, operand, generation)
         texts.append(text if modifiers is DEFAULTS else _modified(text, value, row, modifiers, 1 << index))
@@ -90,7 +98,7 @@ def _operands(inst: Inst, row: Row, modifiers: Modifiers, generation: int, label
 def register_name(value: Value, generation: int) -> str:
     regclass, first = value.regclass, value.register
     assert regclass is not None and first >= 0, "an operand has no register"
-    if first >= 102 and not is_vgpr(value):
+    if first >= SGPR_COUNT and not is_vgpr(value):
         if first in _NAMED:
             return _NAMED[first]
         pair = first & ~1
@@ -111,7 +119,7 @@ def _constant(value: Value, row: Row, operand: Operand, generation: int) -> str:
         return str(number & 0xFFFF) if row.format == "sopp" else hex(number & 0xFFFF)
     code = LITERAL if operand.kind == "l" else inline_code(number, operand, generation)
     if code < FIRST_INLINE_FLOAT:
-        return str(code - 128 if code <= 192 else 192 - code)
+        return str(inline_integer(code))
     if code != LITERAL:
         text = str(INLINE_FLOATS[code - FIRST_INLINE_FLOAT])
         return text if operand.bits == 64 else text[:10]
@@ -163,14 +171,10 @@ def _alu_modifiers(row: Row, modifiers: Modifiers, format: str) -> str:
     return _bit_list("op_sel", modifiers.op_sel & 7 | modifiers.op_sel >> 3 << count, count + 1) + output
 
 
-def is_dpp_control(control: int) -> bool:
-    return 0 <= control < 0x100 or control in _DPP_CONTROLS or (control & ~15 in _ROW_MOVES and control & 15 != 0)
-
-
 def _dpp_control(control: int) -> str:
     if control < 0x100:
         return f"quad_perm:[{control & 3},{control >> 2 & 3},{control >> 4 & 3},{control >> 6}]"
-    return _DPP_CONTROLS.get(control) or f"{_ROW_MOVES[control & ~15]}:{control & 15}"
+    return DPP_CONTROLS.get(control) or f"{ROW_MOVES[control & ~15]}:{control & 15}"
 
 
 def _memory_modifiers(inst: Inst, row: Row, modifiers: Modifiers) -> str:

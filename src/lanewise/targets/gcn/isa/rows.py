@@ -84,6 +84,10 @@ class Row(Opcode):
         first = _FIRST_VOP2 if format == "vop2" else _first_vop1(generation) if format == "vop1" else 0
         return self.codes[generation - 6] - first
 
+    def has_short_form(self, generation: int) -> bool:
+        """Whether it is a VALU instruction that can be encoded in 32 bits."""
+        return self.is_valu and not self.short_format(generation).startswith("vop3")
+
     def has_long_form(self, generation: int) -> bool:
         """Whether a VALU instruction can be encoded as VOP3."""
         return "short" not in self.notes or self.short_format(generation) == "vop3"

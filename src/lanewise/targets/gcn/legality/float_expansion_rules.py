@@ -119,7 +119,7 @@ rule(
         r = (fma (fma (fneg b) rough 1.0) rough rough)
         q = (fmul a r)
         (amdgcn_div_fixup (fptrunc:32 (fma (fma (fneg b) q a) r q)) y x)"""),
-    lambda m: m.context.denormal_mode32 != 3 or m.context.dynamic_f32,
+    lambda m: not m.context.keeps_denormals(32),
 )
 SCALED = """
     d = (amdgcn_div_scale x y 0:32)

@@ -94,9 +94,8 @@ def _iterated(lines: Lines, gpu: Subtarget) -> None:
 @FLOATS.of(op.FLDEXP)
 def _scale(lines: Lines, gpu: Subtarget) -> None:
     lines.legal_for((S32, S32), (S64, S32)).legal_for((S16, S16), when=gpu.has_16_bit)
-    lines.scalarize().widen(1, 16, gpu.has_16_bit and among(S16)).custom(_expansions()).promote(0).widen(
-        1, 32
-    ).unsupported()
+    lines.scalarize().widen(1, 16, gpu.has_16_bit and among(S16)).custom(_expansions())
+    lines.promote(0).widen(1, 32).unsupported()
 
 
 @FLOATS.of(op.FFREXP)

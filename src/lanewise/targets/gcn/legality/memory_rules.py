@@ -5,13 +5,14 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.memory import Memory
-from lanewise.ir.types import S32, S64, Type, pointer, scalar, vector
+from lanewise.ir.types import S32, S64, Type, scalar, vector
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Query, Sheet
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn.legality.shape_rules import fills_registers
-from lanewise.targets.gcn.subtarget import CONSTANT, CONSTANT_32, FLAT, GLOBAL, LOCAL, PRIVATE, REGION, Subtarget
+from lanewise.targets.gcn.spaces import CONSTANT, CONSTANT_32, FLAT, GLOBAL, LOCAL, P4, PRIVATE, REGION, widened_address
+from lanewise.targets.gcn.subtarget import Subtarget
 
 MEMORY = Sheet()
 SIZES = (512, 256, 128, 96, 64, 32, 16, 8)
@@ -55,8 +56,7 @@ def _as_words(query: Query) -> Type:
 
 
 def _widen_address(b: Legalizer, inst: Inst) -> list[Value] | None:
-    high = int(b.function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0)
-    address = b.cast(b.join(S64, [b.cast(inst.args[-1], S32), b.constant(S32, high)]), pointer(CONSTANT, 64))
+    address = widened_address(b, inst.args[-1], P4)
     return b.again(inst, [value.type for value in inst.defs], [*inst.args[:-1], address])
 
 
@@ -87,7 +87,7 @@ def _cut_to_fit(b: Legalizer, inst: Inst) -> list[Value] | None:
     memory, space = inst.memory(), inst.args[-1].type.address_space
     sizes, first = [], 0
     while first < memory.type.size:
-        align = min(memory.align, first // 8 & -(first // 8)) if first else memory.align
+        align = memory.part(memory.type, first // 8).align
         fitting = (size for size in SIZES if first + size <= memory.type.size)
         sizes.append(next(size for size in fitting if can_access(b.context, space, size, align, bool(inst.defs))))
         first += sizes[-1]

@@ -5,14 +5,19 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Block, Inst, Value
 from lanewise.ir.edit import split_block
-from lanewise.ir.flags import NE
-from lanewise.ir.memory import Memory
-from lanewise.ir.types import S32, S64, Type, pointer, vector
+from lanewise.ir.types import S32, S64, Type, vector
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Sheet
 from lanewise.support.integers import next_power_of_two, trailing_zeros
 from lanewise.targets.gcn import opcodes as gcn
-from lanewise.targets.gcn.subtarget import CONSTANT, CONSTANT_32, FLAT, LOCAL, PRIVATE, Subtarget
+from lanewise.targets.gcn.spaces import (
+    APERTURES_IN_QUEUE,
+    LOCAL,
+    P4,
+    cast_address,
+    unchanging,
+)
+from lanewise.targets.gcn.subtarget import Subtarget
 
 MIR = Sheet()
 ARGUMENTS = {
@@ -63,33 +68,14 @@ def _arguments(lines: Lines, gpu: Subtarget) -> None:
 
 
 def _aperture(b: Legalizer, space: int) -> Value:
-    """The high half of the flat addresses that lead to local or private memory."""
     if b.context.generation >= 9:
         name = "src_shared_base" if space == LOCAL else "src_private_base"
         return b.split(b.value(op.READ_REGISTER, S64, [], info=name), S32)[1]
-    memory = Memory(S32, 4)
-    memory.invariant = memory.dereferenceable = True
-    return b.load(S32, b.offset(_argument(b, "queuePtr", pointer(CONSTANT, 64)), 64 if space == LOCAL else 68), memory)
+    return b.load(S32, b.offset(_argument(b, "queuePtr", P4), APERTURES_IN_QUEUE[space]), unchanging(S32))
 
 
 def _cast_address(b: Legalizer, inst: Inst) -> list[Value] | None:
-    """Null is -1 in local and private memory, and 0 elsewhere."""
-    source, type = inst.args[0], inst.defs[0].type
-    old, new, number = (
-        source.type.address_space,
-        type.address_space,
-        b.cast(source, source.type.with_bits(source.type.bits)),
-    )
-    if old == FLAT and new in (LOCAL, PRIVATE):
-        return [b.select(b.icmp(NE, source, 0), b.cast(b.resize(number, 32), type), -1)]
-    if new == FLAT and old in (LOCAL, PRIVATE):
-        return [b.select(b.icmp(NE, source, -1), b.join(type, [number, _aperture(b, old)]), 0)]
-    if old == CONSTANT_32 and type.bits == 64:
-        high = int(b.function.attributes.get("amdgpu-32bit-address-high-bits", "0"), 0)
-        return [b.join(type, [number, b.constant(S32, high)])]
-    if source.type.bits == 64 and (type.bits == 64 or new == CONSTANT_32):
-        return [b.cast(b.resize(number, type.bits), type)]
-    return [b.poison(type)]
+    return [cast_address(b, inst.args[0], inst.defs[0].type, lambda space: _aperture(b, space))]
 
 
 @MIR.of(op.ADDRSPACE_CAST)
@@ -140,8 +126,7 @@ def _load_whole_words(b: Legalizer, inst: Inst) -> list[Value] | None:
     type = inst.defs[0].type
     size = next_power_of_two(max(type.size, 32))
     words = vector(size // 32, S32) if size > 32 else S32
-    memory = Memory(type.element.with_bits(type.size), size // 8)
-    memory.invariant = memory.dereferenceable = True
+    memory = unchanging(type.element.with_bits(type.size), size // 8)
     loaded = b.value(gcn.S_BUFFER_LOAD, words, inst.args.copy(), info=memory)
     return [b.value(op.EXTRACT, type, [loaded]) if type.size < size else b.cast(loaded, type)]
 

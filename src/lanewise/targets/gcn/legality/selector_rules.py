@@ -7,7 +7,8 @@ from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S1, S32, S64
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Query, Sheet
-from lanewise.targets.gcn.subtarget import PRIVATE, Subtarget
+from lanewise.targets.gcn.spaces import PRIVATE
+from lanewise.targets.gcn.subtarget import Subtarget
 
 SELECTOR = Sheet(lambda query: not any(type.is_scalable for type in query.types))
 

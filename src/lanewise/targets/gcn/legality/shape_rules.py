@@ -44,10 +44,6 @@ def is_pointer(query: Query) -> bool:
     return query.type.is_pointer and not query.type.is_vector
 
 
-def is_bfloat(query: Query) -> bool:
-    return query.type.is_bfloat
-
-
 def even_lanes(query: Query) -> int:
     return align_up(query.type.lanes, 2)
 

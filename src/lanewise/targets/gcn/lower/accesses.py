@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Inst, Value
+from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.flags import KEEP
 from lanewise.ir.memory import Memory
 from lanewise.ir.registers import Constraints
@@ -12,11 +12,11 @@ from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import next_power_of_two
 from lanewise.targets.gcn import opcodes as gcn
-from lanewise.targets.gcn import subtarget as spaces
+from lanewise.targets.gcn import spaces
 from lanewise.targets.gcn.emitter import machine_inst, word_count
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.rows import find_row
-from lanewise.targets.gcn.lower.addresses import GLOBAL_SPACES, Address, is_uniform, scalar_address, vector_address
+from lanewise.targets.gcn.lower.addresses import Address, is_uniform, scalar_address, vector_address
 from lanewise.targets.gcn.lower.fields import fields_of
 from lanewise.targets.gcn.lower.lowering import Lowering
 from lanewise.targets.gcn.lower.regrouping import Piece, bits_of, define_bits, extended, pack, take
@@ -34,7 +34,6 @@ UPDATES: Final = {
     "fadd": ("fadd", "add", "f"), "fmin": ("fmin", "min", "f"), "fmax": ("fmax", "max", "f"),
 }  # fmt: skip
 REGROUPING: Final = (op.BITCAST, op.EXTRACT, op.EXTRACT_SUBVECTOR, op.INSERT, op.INTTOPTR, op.PTRTOINT)
-WIDE_SCOPES: Final = ("", "agent", "one-as", "agent-one-as")  # these reach past the first-level cache
 PAIR_OFFSETS: Final = 128  # elements; half of what fits, so that the second offset fits too
 
 
@@ -66,21 +65,20 @@ def _pieces(b: Lowering, pointer: Value, memory: Memory, is_load: bool) -> list[
     found, offset, size = [], 0, _bytes(memory)
     if is_load and size < 8 and memory.is_plain() and memory.align >= next_power_of_two(size):
         size = next_power_of_two(size)  # reading on to the end of an aligned block cannot fault
-    space, machine = pointer.type.address_space, machine_of(b.function)
-    if (
-        space == spaces.FLAT
-        and machine.is_kernel
-        and not machine.uses_flat_scratch
-        and not b.function.slots
-        and memory.align >= 4
-    ):
-        space = spaces.GLOBAL  # it cannot be private
+    space = pointer.type.address_space
+    if space == spaces.FLAT and memory.align >= 4 and not _flat_may_be_private(b.function):
+        space = spaces.GLOBAL
     while offset < size:
-        align = min(memory.align, offset & -offset) if offset else memory.align
+        align = memory.part(memory.type, offset).align
         step = size if memory.ordering else widest_access(b.subtarget, space, size - offset, align)
         found.append((offset, memory.part(scalar(8 * step), offset)))
         offset += step
     return found
+
+
+def _flat_may_be_private(function: Function) -> bool:
+    machine = machine_of(function)
+    return not machine.is_kernel or machine.uses_flat_scratch or bool(function.slots)
 
 
 def _is_local_pair(b: Lowering, pointer: Value, memory: Memory) -> bool:
@@ -119,7 +117,7 @@ def _access(b: Lowering, name: str, address: Address, data: list[Value], wants_r
 def _set_cache_policy(address: Address, memory: Memory, pointer: Value, is_load: bool) -> None:
     if address.family == "ds":
         return
-    is_shared = bool(memory.ordering) and memory.ordering != "unordered" and memory.scope in WIDE_SCOPES
+    is_shared = bool(memory.ordering) and memory.ordering != "unordered" and spaces.is_wide(memory.scope)
     streams = memory.nontemporal and memory.is_plain()
     bypasses = memory.volatile or (is_shared and pointer.type.address_space != spaces.PRIVATE)
     address.modifiers.glc = streams or (is_load and bypasses)
@@ -129,8 +127,6 @@ def _set_cache_policy(address: Address, memory: Memory, pointer: Value, is_load:
 def _load(b: Lowering, inst: Inst) -> None:
     result, pointer, memory = inst.defs[0], inst.args[0], inst.memory()
     size, is_signed = memory.type.size, inst.op is op.SEXTLOAD
-    if result.type.is_vector and result.type.bits != memory.type.bits and result.type.size != size:
-        raise Unsupported(f"an extending load of {memory.type}", inst.line)
     if _suits_scalar_unit(b, inst):
         words = _scalar_load(b, pointer, memory)
     else:
@@ -160,7 +156,7 @@ def _suits_scalar_unit(b: Lowering, inst: Inst) -> bool:
     pointer, memory = inst.args[0], inst.memory()
     space, size = pointer.type.address_space, _bytes(memory)
     is_constant = space != spaces.GLOBAL or memory.invariant
-    if space not in GLOBAL_SPACES or not (is_constant or memory.unclobbered) or memory.ordering:
+    if space not in spaces.GLOBAL_SPACES or not (is_constant or memory.unclobbered) or memory.ordering:
         return False
     if memory.align < 4 or (size % 4 and not is_constant) or (memory.volatile and space == spaces.GLOBAL):
         return False
@@ -201,8 +197,6 @@ def _scalar_load(b: Lowering, pointer: Value, memory: Memory) -> list[Value]:
 
 def _store(b: Lowering, inst: Inst) -> None:
     value, pointer, memory = inst.args[0], inst.args[1], inst.memory()
-    if value.type.is_vector and value.type.bits != memory.type.bits and value.type.size != memory.type.size:
-        raise Unsupported(f"a truncating store of {memory.type}", inst.line)
     words = bits_of(b, value)
     if memory.type.size % 8:
         words = extended(b, words, memory.type.size, len(words), op.ZEXT)

@@ -10,17 +10,16 @@ from lanewise.ir.types import S32, S64
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import signed
-from lanewise.targets.gcn import subtarget as spaces
+from lanewise.targets.gcn import spaces
 from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.modifiers import Modifiers
 from lanewise.targets.gcn.isa.operands import OFF
 from lanewise.targets.gcn.isa.rows import row
 from lanewise.targets.gcn.lower.lowering import Lowering
-from lanewise.targets.gcn.registers import scratch_resource
+from lanewise.targets.gcn.registers import LARGEST_OFFSET, scratch_resource
 from lanewise.targets.gcn.vocabulary import needs_literal
 
-GLOBAL_SPACES: Final = (spaces.GLOBAL, spaces.CONSTANT, spaces.CONSTANT_32)
-SHORT_OFFSETS: Final = 1 << 12  # of buffer, flat and global instructions
+SHORT_OFFSETS: Final = LARGEST_OFFSET + 1  # of buffer, flat and global instructions
 LOCAL_OFFSETS: Final = 1 << 16
 # The last word of a buffer resource: a data format that is valid, and under HSA the bit for its address translation.
 RESOURCE_FORMAT: Final = 0xF000
@@ -62,9 +61,9 @@ def family_of(b: Lowering, pointer: Value) -> str:
     space, subtarget = pointer.type.address_space, b.subtarget
     if space == spaces.LOCAL:
         return "ds"
-    if space == spaces.PRIVATE or (space in GLOBAL_SPACES and not subtarget.flat_for_global):
+    if space == spaces.PRIVATE or (space in spaces.GLOBAL_SPACES and not subtarget.flat_for_global):
         return "buffer"
-    if space in GLOBAL_SPACES or (space == spaces.FLAT and subtarget.has_flat):
+    if space in spaces.GLOBAL_SPACES or (space == spaces.FLAT and subtarget.has_flat):
         return "global" if subtarget.has_global and space != spaces.FLAT else "flat"
     raise Unsupported(f"an access to address space {space} on {subtarget.cpu}", b.line)
 
@@ -86,7 +85,7 @@ def vector_address(b: Lowering, pointer: Value, extra: int, local_reach: int = L
     offset = total.offset % SHORT_OFFSETS if b.generation >= 9 and total.offset >= 0 else 0
     if not total.is_inside:  # the aperture is chosen before the offset is added
         offset = min(offset, extra)
-    return Address(family, _vector_sum(b, _pair(b, total.base), total.offset - offset), [], offset)
+    return Address(family, _vector_sum(b, b.words(total.base), total.offset - offset), [], offset)
 
 
 def _short_sum(b: Lowering, pointer: Value, extra: int, reach: int, unit: int, checks_base: bool) -> tuple[Value, int]:
@@ -121,11 +120,6 @@ def _without_constant(b: Lowering, word: Value, offset: int, must_not_wrap: bool
     return _without_constant(b, b.binary(op.SHL, rest, amount), offset + (number << amount), must_not_wrap)
 
 
-def _pair(b: Lowering, pointer: Value) -> list[Value]:
-    words = b.words(pointer)
-    return words if len(words) == 2 else [words[0], b.word(0)]
-
-
 def _plus(b: Lowering, words: list[Value], offset: int) -> list[Value]:
     return b.add_pairs(words, [b.word(offset), b.word(offset >> 32)]) if offset else words
 
@@ -146,7 +140,7 @@ def _scalar_and_index(b: Lowering, total: Sum) -> tuple[list[Value], list[Value]
     uniform: list[list[Value]] = []
     index: list[Value] = []
     for _ in range(LONGEST_SUM):
-        words, step = _pair(b, pointer), pointer.defined_by(op.PTR_ADD)
+        words, step = b.words(pointer), pointer.defined_by(op.PTR_ADD)
         if not varies(words[0]) and not varies(words[1]):
             for term in uniform:
                 words = b.add_pairs(words, term)
@@ -172,7 +166,7 @@ def _global_address(b: Lowering, total: Sum) -> Address:
     folded = offset if -SHORT_OFFSETS <= offset < SHORT_OFFSETS else offset % SHORT_OFFSETS
     rest = offset - folded
     if split is None or (split[1] and split[1][1].constant != 0):
-        return Address("global", b.tuple_of(_plus(b, _pair(b, total.base), rest)), [OFF], folded)
+        return Address("global", b.tuple_of(_plus(b, b.words(total.base), rest)), [OFF], folded)
     base, index = split
     if not index and 0 <= rest < 1 << 32:
         return Address("global", b.word(rest), [b.tuple_of(base)], folded)
@@ -181,7 +175,7 @@ def _global_address(b: Lowering, total: Sum) -> Address:
 
 def _buffer_address(b: Lowering, total: Sum) -> Address:
     """A 64-bit address in VGPRs is not checked against the resource's size."""
-    base, index = _scalar_and_index(b, total) or ([b.word(0), b.word(0)], _pair(b, total.base))
+    base, index = _scalar_and_index(b, total) or ([b.word(0), b.word(0)], b.words(total.base))
     offset = total.offset
     if not 0 <= offset < 1 << 31:
         base, offset = _plus(b, base, offset), 0
@@ -207,11 +201,11 @@ def is_uniform(b: Lowering, pointer: Value) -> bool:
 def scalar_address(b: Lowering, pointer: Value, extra: int) -> list[Value]:
     """The operands of a scalar load, which ignores the two low bits of each."""
     total = Sum(b, pointer, extra)
-    base, offset, step = _pair(b, total.base), total.offset, total.base.defined_by(op.PTR_ADD)
+    base, offset, step = b.words(total.base), total.offset, total.base.defined_by(op.PTR_ADD)
     if offset == 0 and step is not None and step.args[1].type is S64:
         index = b.words(step.args[1])
         if index[1].constant == 0 and known_zeros(index[0]) & 3 == 3:
-            return [b.tuple_of(_pair(b, step.args[0])), index[0]]
+            return [b.tuple_of(b.words(step.args[0])), index[0]]
     if offset % 4 or not 0 <= offset < 1 << 32:
         return [b.tuple_of(_plus(b, base, offset)), immediate(0)]
     reach = 1 << (10 if b.generation == 6 else 32 if b.generation == 7 else 20)

@@ -6,7 +6,7 @@ from lanewise.analysis.known_bits import known_ones, sign_bits
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.flags import EQUAL, NE, SGE, SGT, SIGNED, SLE, SLT, UNORDERED
-from lanewise.ir.types import S1, S16, S32, S64
+from lanewise.ir.types import S1, S16, S32, S64, Type
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Callable, Final
 from lanewise.support.integers import ones
@@ -23,23 +23,8 @@ from lanewise.targets.gcn.vocabulary import CLAMP
 # The part of a compare's mnemonic that names each predicate.
 INTEGER_TESTS: Final = ("f", "eq", "gt", "ge", "lt", "le", "ne", "t")
 FLOAT_TESTS: Final = (
-    "f",
-    "eq",
-    "gt",
-    "ge",
-    "lt",
-    "le",
-    "lg",
-    "o",
-    "u",
-    "nlg",
-    "nle",
-    "nlt",
-    "nge",
-    "ngt",
-    "neq",
-    "tru",
-)
+    "f", "eq", "gt", "ge", "lt", "le", "lg", "o", "u", "nlg", "nle", "nlt", "nge", "ngt", "neq", "tru",
+)  # fmt: skip
 # The instructions that saturate under `clamp`, for 16 bits, 32 bits and a pair of halves.
 SATURATING: Final = {
     op.UADDSAT: ("v_add_u16", "v_add_co_u32", "v_pk_add_u16"),
@@ -50,9 +35,7 @@ SATURATING: Final = {
 
 
 def unsupported(inst: Inst) -> Unsupported:
-    return Unsupported(
-        f"{inst.op.name} on {(inst.args or inst.defs)[0].type}" if inst.args else inst.op.name, inst.line
-    )
+    return Unsupported(inst.summary(), inst.line)
 
 
 def compare_row(predicate: int, bits: int, is_float: bool) -> Row:
@@ -263,21 +246,17 @@ def _clamp(b: Lowering, inst: Inst) -> None:
     value = b.whole(source)
     promise = value.defined_by(op.ASSERT_ZEXT)
     maker = (value if promise is None else promise.args[0]).inst
-    machine = None if maker is None else maker.op
-    if (
-        maker is not None
-        and isinstance(machine, Row)
-        and source.uses == 1
-        and _can_clamp(machine, type.size, type.is_vector)
-    ):
-        _clamped(b, inst, machine.name, maker.args.copy())
+    if maker is not None and source.uses == 1 and _can_clamp(maker.op, type):
+        _clamped(b, inst, maker.op.name, maker.args.copy())
     else:
         _clamped(b, inst, "v_pk_max_f16" if type.is_vector else f"v_max_f{type.bits}", [value, value])
 
 
-def _can_clamp(machine: Row, size: int, is_packed: bool) -> bool:
+def _can_clamp(machine: op.Opcode, type: Type) -> bool:
+    if not isinstance(machine, Row) or "raw" in machine.notes:
+        return False
     result = machine.defs[0]
-    return result.is_float and result.bits == size and result.is_packed == is_packed and "raw" not in machine.notes
+    return result.is_float and result.bits == type.size and result.is_packed == type.is_vector
 
 
 ARITHMETIC: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {

@@ -10,9 +10,10 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.types import S32
 from lanewise.support.hints import Final
-from lanewise.support.integers import ones, signed
+from lanewise.support.integers import ones
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn.emitter import varies
+from lanewise.targets.gcn.isa.operands import is_small
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.lower.fields import ALL, possible_bits
 from lanewise.targets.gcn.lower.words import LOGIC, Words
@@ -161,7 +162,7 @@ def _shorten_product(inst: Inst, wanted: int) -> None:
 def _inline_constants(inst: Inst, relevant: int, b: Words) -> None:
     for index, value in enumerate(inst.args):
         number = value.constant
-        if number is not None and value.type is S32 and not -16 <= signed(number, 32) <= 64:
+        if number is not None and value.type is S32 and not is_small(number, 32):
             for other in (number & relevant, number | ~relevant):
-                if -16 <= signed(other, 32) <= 64 and not (inst.op is op.AND and other < 0 and index):
+                if is_small(other, 32) and not (inst.op is op.AND and other < 0 and index):
                     inst.set_arg(index, b.word(other))

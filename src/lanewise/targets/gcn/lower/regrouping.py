@@ -122,8 +122,7 @@ def _cast(b: Lowering, inst: Inst) -> None:
 
 
 def _join(b: Lowering, inst: Inst) -> None:
-    result = inst.defs[0]
-    args = inst.args * result.type.lanes if inst.op is op.SPLAT_VECTOR else inst.args
+    result, args = inst.defs[0], inst.args
     define_bits(b, result, pack(b, [(bits_of(b, value), result.type.size // len(args)) for value in args]))
 
 
@@ -150,12 +149,6 @@ def _insert(b: Lowering, inst: Inst) -> None:
     rest = whole.type.size - end
     pieces = [(words, start), (bits_of(b, part), part.type.size), (take(b, words, end, rest), rest)]
     define_bits(b, inst.defs[0], pack(b, pieces))
-
-
-def _shuffle(b: Lowering, inst: Inst) -> None:
-    lanes, order = lanes_of(b, inst.args[0]) + lanes_of(b, inst.args[1]), inst.info
-    assert isinstance(order, tuple)
-    define_lanes(b, inst, [lanes[index] if index >= 0 else [b.poison(S32)] * len(lanes[0]) for index in order])
 
 
 def _index(b: Lowering, value: Value) -> Value:
@@ -187,8 +180,7 @@ REGROUPINGS: Final[dict[op.Opcode, Callable[[Lowering, Inst], None]]] = {
     op.TRUNC: _resize, op.ANYEXT: _resize, op.ZEXT: _resize, op.SEXT: _resize, op.SEXT_INREG: _extend_in_place,
     op.ASSERT_ZEXT: _assert, op.ASSERT_SEXT: _assert,
     op.COPY: _cast, op.BITCAST: _cast, op.PTRTOINT: _cast, op.INTTOPTR: _cast,
-    op.MERGE_VALUES: _join, op.BUILD_VECTOR: _join, op.BUILD_VECTOR_TRUNC: _join, op.CONCAT_VECTORS: _join,
-    op.SPLAT_VECTOR: _join, op.UNMERGE_VALUES: _split, op.SHUFFLE_VECTOR: _shuffle,
+    op.MERGE_VALUES: _join, op.BUILD_VECTOR: _join, op.CONCAT_VECTORS: _join, op.UNMERGE_VALUES: _split,
     op.EXTRACT: _extract, op.EXTRACT_SUBVECTOR: _extract, op.INSERT: _insert, op.INSERT_SUBVECTOR: _insert,
     op.EXTRACT_VECTOR_ELT: _extract_lane, op.INSERT_VECTOR_ELT: _insert_lane,
 }  # fmt: skip

@@ -79,8 +79,7 @@ floats("amdgcn_fmed3", "med3", "x y z", types="s32 s16")
 
 # Float arithmetic.
 def maximum_keeps_denormals(m: Match) -> bool:
-    mode = m.context.denormal_mode32 if m.type.bits == 32 else m.context.denormal_mode
-    return not from_gfx9(m) and (mode != 3 or m.context.dynamic_f32 or not m.context.ieee)
+    return not from_gfx9(m) and not (m.context.keeps_denormals(m.type.bits) and m.context.ieee)
 
 
 for name in ("add", "mul"):

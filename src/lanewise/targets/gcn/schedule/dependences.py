@@ -6,7 +6,9 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.support.hints import Final
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
+from lanewise.targets.gcn.isa.operands import M0
 from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.registers import is_scratch_access
 
 # Kinds of memory. A unit reads and writes sets of them.
 DEVICE: Final = 1
@@ -57,13 +59,16 @@ class Unit:
 def _memory_kind(inst: Inst, opcode: Row) -> int:
     if opcode.format == "flat":
         return DEVICE | LDS | SCRATCH
-    if opcode.format == "mubuf" and inst.args[-2].register == 0:
+    if is_scratch_access(inst):
         return SCRATCH
     return LDS if opcode.format == "ds" else DEVICE
 
 
 def _uses_m0(inst: Inst) -> bool:
+    """Nothing may come between a write of m0 and its reader: a later pass sets m0 in front of LDS accesses."""
     opcode = inst.op
+    if opcode.name == "v_writelane_b32" and inst.args[1].register == M0:
+        return True
     return (bool(inst.defs) and inst.defs[0].register >= 0) or (isinstance(opcode, Row) and opcode.reads_m0(9))
 
 

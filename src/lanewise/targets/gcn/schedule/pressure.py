@@ -18,7 +18,6 @@ class Pressure:
 
     def __init__(self, function: Function, bank: Bank) -> None:
         self.bank = bank
-        self.most = 0  # of all that `after_each` has found
         self.ends: dict[Value, int] = {}  # the last block at whose end the value is live
         self.live_out = [0] * (len(function.blocks) + 1)
         plan = machine_of(function).plan
@@ -68,5 +67,4 @@ class Pressure:
                         if value not in seen and ends.get(value, -1) < position:
                             seen.add(value)
                             live += size_in(value, bank)
-        self.most = max(self.most, max(counts))
         return counts[::-1]

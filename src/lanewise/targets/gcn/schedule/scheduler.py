@@ -17,9 +17,10 @@ from lanewise.targets.gcn.isa.hazards import stored_data
 from lanewise.targets.gcn.isa.operands import SGPR, VGPR
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.machine import machine_of
-from lanewise.targets.gcn.registers import MOST_WAVES
+from lanewise.targets.gcn.registers import MOST_WAVES, vgprs_for
 from lanewise.targets.gcn.schedule.dependences import EVERYTHING, ORDER, Unit, on_demand, place, units_of
 from lanewise.targets.gcn.schedule.pressure import Pressure, size_in
+from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
 FREE_VGPRS: Final = 24  # as many as these cost no occupancy
 FREE_SGPRS: Final = 64
@@ -37,13 +38,13 @@ def schedule(function: Function) -> None:
         return
     vectors, scalars = Pressure(function, VGPR), Pressure(function, SGPR)
     orders = [_frugal_order(blocks[position], position, vectors, scalars) for position in positions]
-    needed = max([max(pressure) for _, pressure in orders] + vectors.live_out) + SLACK
+    needed = max([order.most_vgprs for order in orders] + [max(vectors.live_out) + SLACK])
     machine = machine_of(function)
-    machine.scalar_pressure = max(scalars.most, *scalars.live_out)
+    machine.scalar_pressure = max([order.most_sgprs for order in orders] + scalars.live_out)
     waves = min(VGPR.count // align_up(needed, 4), MOST_WAVES)
-    budget = min(VGPR.count // max(waves, 1) & ~3, available_vgprs(function).bit_count()) - SLACK
-    for position, (order, pressure) in zip(positions, orders, strict=True):
-        insts = _Batches(function, order, pressure, budget).order()
+    budget = min(vgprs_for(waves), available_vgprs(function).bit_count()) - SLACK
+    for position, order in zip(positions, orders, strict=True):
+        insts = _Batches(function, order, budget).order()
         _relink(blocks[position], insts)
         _hold_stored_data(insts, vectors, position, budget, machine.subtarget.generation)
 
@@ -77,22 +78,31 @@ def _hoist_edge_constants(block: Block) -> None:
         earlier = moves
 
 
-def _frugal_order(block: Block, position: int, vectors: Pressure, scalars: Pressure) -> tuple[list[Unit], list[int]]:
-    """The better of two orders, and the VGPRs live after each of its units."""
-    units = units_of(block.insts())
-    runs = [unit.insts for unit in units]
-    given = vectors.after_each(runs, position)
-    if max(scalars.after_each(runs, position)) <= FREE_SGPRS and max(given) + SLACK <= FREE_VGPRS:
-        return units, given
-    lazy = on_demand(units)
-    lower = vectors.after_each([unit.insts for unit in lazy], position)
-    return (lazy, lower) if max(lower) < max(given) or max(lower) + SLACK <= FREE_VGPRS else (units, given)
+class _Order:
+    """A block's units in some order, with the VGPRs live after each."""
+
+    def __init__(self, units: list[Unit], position: int, vectors: Pressure, scalars: Pressure) -> None:
+        runs = [unit.insts for unit in units]
+        self.units = units
+        self.pressure = vectors.after_each(runs, position)
+        self.most_vgprs = max(self.pressure) + SLACK
+        self.most_sgprs = max(scalars.after_each(runs, position))
+
+
+def _frugal_order(block: Block, position: int, vectors: Pressure, scalars: Pressure) -> _Order:
+    given = _Order(units_of(block.insts()), position, vectors, scalars)
+    if given.most_sgprs <= FREE_SGPRS and given.most_vgprs <= FREE_VGPRS:
+        return given
+    lazy = _Order(on_demand(given.units), position, vectors, scalars)
+    # A long sum that is made on demand leaves a carry behind at every step, and spilled SGPRs take VGPRs.
+    for_sgprs = max(lazy.most_sgprs - given.most_sgprs, 0) // WAVE_SIZE
+    return lazy if lazy.most_vgprs + for_sgprs < given.most_vgprs or lazy.most_vgprs <= FREE_VGPRS else given
 
 
 class _Batches:
-    def __init__(self, function: Function, units: list[Unit], pressure: list[int], budget: int) -> None:
-        self.units = units
-        self.pressure = pressure
+    def __init__(self, function: Function, order: _Order, budget: int) -> None:
+        self.units = order.units
+        self.pressure = order.pressure
         self.budget = budget
         self.scalar_budget = sgpr_limit(function) // 2 - 4
         self.keeps_addresses = machine_of(function).subtarget.xnack

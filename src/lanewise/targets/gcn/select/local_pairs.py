@@ -23,12 +23,12 @@ def pair_local_accesses(b: Words, block: Block) -> None:
         if not machine.traits & (op.READS | op.WRITES | op.EFFECTS):
             continue
         memory = modifiers_of(inst).memory
-        is_plain = memory is not None and memory.is_plain() and isinstance(machine, Row)
+        is_plain = memory is not None and memory.is_plain()
         if is_plain and isinstance(machine, Row) and machine.format not in ("ds", "flat"):
             continue
         writes = not is_plain or bool(machine.traits & op.WRITES)
         group = groups.get((inst.args[0], machine), []) if inst.args else []
-        is_candidate = is_plain and memory is not None and memory.align >= SIZES.get(machine.name, 1 << 32)
+        is_candidate = is_plain and memory is not None and 0 < SIZES.get(machine.name, 0) <= memory.align
         joins = is_candidate and bool(group) and _offset(inst) not in [_offset(other) for other in group]
         if len(group) >= MOST_MEMBERS or ((writes or is_writing) and not joins):
             _close(b, groups)

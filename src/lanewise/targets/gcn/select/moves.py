@@ -9,7 +9,7 @@ from lanewise.ir.registers import RegisterClass
 from lanewise.ir.types import S1
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
-from lanewise.targets.gcn.emitter import SCC, Emitter, in_class
+from lanewise.targets.gcn.emitter import SCC, Emitter, in_class, word_count
 from lanewise.targets.gcn.isa.operands import VGPR, Operand, is_inline, is_vgpr
 from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.registers import LANE_MASK, exec_mask, sgprs, vgprs
@@ -17,21 +17,8 @@ from lanewise.targets.gcn.subtarget import Subtarget
 
 PAIR: Final = Operand("u64")
 COPY_LIFETIME: Final = 96  # instructions; a copy that has lain unused for longer is not worth its register
-# These set SCC if their result is not zero.
-TESTING: Final = (
-    "s_and",
-    "s_or",
-    "s_xor",
-    "s_xnor",
-    "s_nand",
-    "s_nor",
-    "s_not",
-    "s_lshr",
-    "s_lshl_",
-    "s_ashr",
-    "s_bfe",
-)
-LOGIC: Final = TESTING[:7]
+LOGIC: Final = ("s_and", "s_or", "s_xor", "s_xnor", "s_nand", "s_nor", "s_not")
+TESTING: Final = (*LOGIC, "s_lshr", "s_lshl_", "s_ashr", "s_bfe")  # these set SCC if their result is not zero
 
 
 def number_of(value: Value) -> int | None:
@@ -108,7 +95,7 @@ class Mover(Emitter):
         return self._add(op.MERGE_VALUES, [in_class(regclass)], parts)[0]
 
     def to_bank(self, value: Value, is_vector: bool) -> Value:
-        size = (value.type.size + 31) >> 5 if value.regclass is None else value.regclass.size
+        size = word_count(value.type) if value.regclass is None else value.regclass.size
         return self.to_class(value, vgprs(size) if is_vector else sgprs(size))
 
     def fits_pair(self, number: int) -> bool:

@@ -16,17 +16,22 @@ FAMILIES: Final = {"ds": "ds", "mubuf": "buffer", "flat": "flat", "global": "glo
 EXTRACTIONS: Final = frozenset((op.AND, op.LSHR, op.ASHR, op.SBFX))
 
 
+def _extracted(inst: Inst) -> tuple[Value, int, int]:
+    """The word that the instruction takes a field from, its first bit and its width, which is 0 if there is none."""
+    value, number = inst.args[0], inst.args[1].constant
+    if number is None:
+        return value, 0, 0
+    if inst.op is not op.AND:
+        return value, number, (inst.args[2].constant or 0) if inst.op is op.SBFX else 32 - number
+    width, shift = number.bit_length() if number in (0xFF, 0xFFFF) else 0, value.defined_by(op.LSHR)
+    if shift is not None and value.uses == 1 and shift.args[1].constant is not None:
+        return shift.args[0], shift.args[1].constant, width
+    return value, 0, width
+
+
 def narrow_load(b: Words, inst: Inst) -> Value | None:
     """The result of a load, changed to fetch just the byte or the half that the instruction takes from it."""
-    value, start, width, is_signed = inst.args[0], inst.args[1].constant, 0, inst.op is op.ASHR or inst.op is op.SBFX
-    if start is None:
-        return None
-    if inst.op is op.AND:
-        width, start, shift = start.bit_length() * (start in (0xFF, 0xFFFF)), 0, value.defined_by(op.LSHR)
-        if shift is not None and value.uses == 1 and shift.args[1].constant is not None:
-            value, start = shift.args[0], shift.args[1].constant
-    else:
-        width = (inst.args[2].constant or 0) if inst.op is op.SBFX else 32 - start
+    value, start, width = _extracted(inst)
     promise = value.defined_by(op.ASSERT_ZEXT)
     if promise is not None and value.uses == 1:
         value = promise.args[0]
@@ -37,15 +42,12 @@ def narrow_load(b: Words, inst: Inst) -> Value | None:
     memory = modifiers.memory
     if memory is None or not isinstance(machine, Row) or machine.format not in FAMILIES:
         return None
-    has_offset = (
-        machine.format != "flat" or b.generation >= 9
-    ) and modifiers.offset % SHORT_OFFSETS < SHORT_OFFSETS - 4
-    if (
-        start + width > memory.type.size
-        or (start and not has_offset)
-        or not (memory.is_plain() or width == memory.type.size)
-    ):
+    if start + width > memory.type.size or not (memory.is_plain() or width == memory.type.size):
         return None
+    has_offset = machine.format != "flat" or b.generation >= 9
+    if start and not (has_offset and modifiers.offset % SHORT_OFFSETS < SHORT_OFFSETS - 4):
+        return None
+    is_signed = inst.op is op.ASHR or inst.op is op.SBFX
     modifiers.offset += start // 8
     modifiers.memory = memory.part(scalar(width), start // 8)
     load.op, load.info = row(load_name(FAMILIES[machine.format], width // 8, is_signed)), modifiers

@@ -13,7 +13,7 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 from lanewise.targets.gcn.emitter import SCC
 from lanewise.targets.gcn.isa.modifiers import PRESERVE, Modifiers, modifiers_of
-from lanewise.targets.gcn.isa.operands import OFF, SGPR, VCC, VGPR, Operand, is_inline, is_vgpr, literal_dword
+from lanewise.targets.gcn.isa.operands import OFF, SGPR, VCC, VGPR, Operand, is_inline, is_small, is_vgpr, literal_dword
 from lanewise.targets.gcn.isa.rows import Row, row, row_of
 from lanewise.targets.gcn.registers import LANE_MASK, sgprs, vgprs
 from lanewise.targets.gcn.select.moves import Mover, is_compare, number_of
@@ -66,7 +66,7 @@ def is_free(value: Value, operand: Operand, generation: int) -> bool:
     number = number_of(value)
     if number is None:
         return is_vgpr(value) or value.is_undefined()
-    if operand.is_packed and not (-16 <= signed(number, 32) <= 64 or number & ones(32) < 0xFFF0):
+    if operand.is_packed and not (is_small(number, 32) or number & ones(32) < 0xFFF0):
         return False  # an inline constant's high half is zero, or the sign of a small integer
     return is_inline(number, operand, generation)
 
@@ -259,9 +259,8 @@ class _Fixer(Mover):
         """Give the instruction a 32-bit form with that operand as its literal, if it has one."""
         machine = row_of(inst)
         operand, number = machine.args[index], number_of(args[index]) or 0
-        if literal_dword(number, operand) < 0 or (
-            operand.size > 1 and not (operand.is_float or self.fits_pair(number))
-        ):
+        is_extended_alike = operand.size == 1 or operand.is_float or self.fits_pair(number)
+        if literal_dword(number, operand) < 0 or not is_extended_alike:
             return False
         others = args[:index] + args[index + 1 : len(machine.args)]
         literal = _as_immediate(args[index], operand)
@@ -269,7 +268,7 @@ class _Fixer(Mover):
             inst.op = row(WITH_LITERAL[machine.name][index < 2])
             args[:] = [others[0], others[1], literal] if index == 2 else [others[0], literal, others[1]]
             return True
-        if machine.short_format(self.generation) not in ("vop1", "vop2", "vopc") or (others and not is_vgpr(others[0])):
+        if not machine.has_short_form(self.generation) or (others and not is_vgpr(others[0])):
             return False
         if index and not _commute(inst, args):
             return False
@@ -295,8 +294,5 @@ def _constraints(machine: Row, modifiers: Modifiers, has_literal: bool) -> Const
     tied = (count,) if modifiers.dpp_ctrl >= 0 or modifiers.dst_unused == PRESERVE else ()
     fixed_args = {count - 1: VCC} if machine.args[-1].kind == "m" else {}
     fixed_defs = {len(machine.defs) - 1: VCC} if machine.defs[-1].kind == "m" else {}
-    return (
-        Constraints(fixed_args=fixed_args, fixed_defs=fixed_defs, tied=tied)
-        if tied or fixed_args or fixed_defs
-        else None
-    )
+    is_needed = tied or fixed_args or fixed_defs
+    return Constraints(fixed_args=fixed_args, fixed_defs=fixed_defs, tied=tied) if is_needed else None

@@ -6,8 +6,8 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
 from lanewise.ir.types import S32, S64
 from lanewise.support.hints import Final
-from lanewise.support.integers import signed
 from lanewise.targets.gcn.emitter import varies
+from lanewise.targets.gcn.isa.operands import is_small
 from lanewise.targets.gcn.lower.words import Words
 
 WORDWISE: Final = frozenset((op.AND, op.OR, op.XOR, op.SELECT))  # the scalar unit has these in 64 bits
@@ -42,7 +42,7 @@ def _is_pair(low: Value, high: Value, depth: int) -> bool:
     """Whether two words will be a 64-bit operand at no cost."""
     one, other = low.inst, high.inst
     if low.constant is not None and high.constant is not None:
-        return -16 <= signed(high.constant << 32 | low.constant, 64) <= 64
+        return is_small(high.constant << 32 | low.constant, 64)
     if one is None or other is None or low.type is not S32:
         return False
     if one is other and one.op is op.UNMERGE_VALUES:

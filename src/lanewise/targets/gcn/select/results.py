@@ -3,15 +3,7 @@
 from __future__ import annotations
 
 from lanewise.ir.code import Function, Inst, Value
-from lanewise.targets.gcn.isa.modifiers import (
-    BYTE_0,
-    DWORD,
-    PAD,
-    SEXT,
-    WORD_0,
-    WORD_1,
-    modifiers_of,
-)
+from lanewise.targets.gcn.isa.modifiers import BYTE_0, DWORD, PAD, SEXT, WORD_0, WORD_1, modifiers_of
 from lanewise.targets.gcn.isa.operands import is_vgpr
 from lanewise.targets.gcn.isa.rows import Row, row
 from lanewise.targets.gcn.select.sources import has_sdwa, sdwa_moves, select_of
@@ -57,12 +49,8 @@ def _fold(move: Inst, placement: Placement, generation: int) -> None:
     if maker is None or value.uses > 1 or maker.block is not move.block or not is_vgpr(value):
         return
     machine, modifiers = maker.op, modifiers_of(maker).copy()
-    if (
-        not isinstance(machine, Row)
-        or modifiers.dst_sel != DWORD
-        or modifiers.dpp_ctrl >= 0
-        or maker.defs[-1].uses > (len(maker.defs) == 1)
-    ):
+    has_carry_in_use = len(maker.defs) > 1 and maker.defs[1].uses > 0
+    if not isinstance(machine, Row) or modifiers.dst_sel != DWORD or modifiers.dpp_ctrl >= 0 or has_carry_in_use:
         return
     args = maker.args.copy()
     if machine.name == "v_mad_mixlo_f16" and placement.select == WORD_1 and placement.old is not None:

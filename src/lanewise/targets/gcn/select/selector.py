@@ -1,7 +1,7 @@
 """Instruction selection: from legal generic code to machine instructions on virtual registers.
 
-1. `lowering` rebuilds the function as word code, in which integer arithmetic is still generic.
-2. `demanded` drops the masks and extensions that nothing looks at.
+1. `lower` rebuilds the function as word code, in which integer arithmetic is still generic.
+2. `lower.demanded` drops the masks and extensions that nothing looks at.
 3. From the last instruction up, each operation goes to the scalar or the vector unit and becomes an instruction by
    that unit's rules. A user is selected before its operands, so what it folds in is dead by the time we get there.
 4. `results` lets instructions write parts of registers.
@@ -42,11 +42,8 @@ from lanewise.targets.gcn.subtarget import Subtarget
 
 LOWERINGS: Final = {**REGROUPINGS, **ARITHMETIC, **ACCESSES, **INTRINSICS}
 FOR_LATER: Final = frozenset(
-    (
-        op.ARGUMENTS, op.CALL, op.RETURN, op.BR, op.BRCOND, op.UNREACHABLE, op.TRAP, op.DEBUGTRAP, op.FENCE,
-        op.FRAME_INDEX, op.GLOBAL_VALUE, op.DYN_STACKALLOC, op.STACKSAVE, op.STACKRESTORE,
-    )
-)  # fmt: skip
+    (op.ARGUMENTS, op.RETURN, op.BR, op.BRCOND, op.UNREACHABLE, op.TRAP, op.DEBUGTRAP, op.FENCE, op.FRAME_INDEX)
+)
 RENAMINGS: Final = frozenset((op.ASSERT_ZEXT, op.ASSERT_SEXT, op.BITCAST))
 WITHOUT_CARRY: Final = {op.UADDO: op.ADD, op.USUBO: op.SUB}
 

@@ -79,22 +79,22 @@ def _aligned_parts(fields: list[Field], wanted: int) -> list[Field]:
             if stray or (parts and parts[-1].place + parts[-1].width > place):
                 return []
             last = parts[-1] if parts else None
-            if (
-                last
-                and last.source is source
-                and last.place == place - 8
-                and last.start == last.place + distance
-                and not (last.place | last.start) & 15
-            ):
+            is_lower_byte = last is not None and last.place == place - 8 and last.start == last.place + distance
+            if last is not None and is_lower_byte and last.source is source and not (last.place | last.start) & 15:
                 last.width = 16
             else:
                 parts.append(Field(source, place + distance, 8, place))
+    _widen_to_halves(parts, wanted)
+    return parts
+
+
+def _widen_to_halves(parts: list[Field], wanted: int) -> None:
+    """A byte may take along the one above it, if that is zero or not wanted."""
     for index, part in enumerate(parts):
         following = parts[index + 1].place if index + 1 < len(parts) else 32
         is_half = not (part.place | part.start) & 15 and following >= part.place + 16
         if is_half and not (possible_bits(part.source) >> part.start << part.place & wanted) >> part.place + 8 & 0xFF:
             part.width = 16
-    return parts
 
 
 def _base(parts: list[Field], wanted: int) -> Value | None:

@@ -36,7 +36,7 @@ def select_of(start: int, width: int) -> int:
 
 
 def has_sdwa(machine: Row, generation: int) -> bool:
-    if generation < 8 or not machine.is_valu or machine.short_format(generation) not in ("vop1", "vop2", "vopc"):
+    if generation < 8 or not machine.has_short_form(generation):
         return False
     for operand in machine.args + machine.defs:
         if operand.is_tied or operand.kind in "slv" or (operand.size > 1 and operand.kind != "m"):

@@ -12,6 +12,7 @@ from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.modifiers import modifiers_of
 from lanewise.targets.gcn.isa.operands import is_vgpr
 from lanewise.targets.gcn.isa.rows import Row
+from lanewise.targets.gcn.machine import Call
 from lanewise.targets.gcn.select.operands import is_free, is_same
 from lanewise.targets.gcn.vocabulary import needs_literal
 
@@ -64,7 +65,10 @@ def _is_free_of_moves(inst: Inst, depth: int) -> bool:
 def _need(user: Inst, value: Value, generation: int) -> int:
     machine = user.op
     if not isinstance(machine, Row):
-        if machine is op.RETURN or machine is op.CALL or (machine is op.PHI and value.type is S1):
+        call = user.info
+        if isinstance(call, Call):  # its address and the scalar arguments come first
+            return NEEDS_VECTOR if user.args.index(value) > call.scalar_count else NEEDS_SCALAR
+        if machine is op.RETURN or (machine is op.PHI and value.type is S1):
             return NEEDS_VECTOR
         return NEEDS_VECTOR if user.defs and is_vgpr(user.defs[0]) else NEEDS_SCALAR
     index = user.args.index(value)

@@ -1,0 +1,66 @@
+"""The address spaces, and how an address in one becomes an address in another."""
+
+from __future__ import annotations
+
+from lanewise.ir import opcodes as op
+from lanewise.ir.builder import Builder
+from lanewise.ir.code import Value
+from lanewise.ir.flags import NE
+from lanewise.ir.memory import Memory
+from lanewise.ir.types import S32, Type, pointer
+from lanewise.support.errors import Error, Unsupported
+from lanewise.support.hints import Callable, Final
+
+FLAT: Final = 0
+GLOBAL: Final = 1
+REGION: Final = 2
+LOCAL: Final = 3
+CONSTANT: Final = 4
+PRIVATE: Final = 5
+CONSTANT_32: Final = 6
+GLOBAL_SPACES: Final = (GLOBAL, CONSTANT)
+P4: Final = pointer(CONSTANT, 64)
+P5: Final = pointer(PRIVATE, 32)
+# An aperture is the high half of every flat address in LDS or in private memory. The queue holds both.
+APERTURES_IN_QUEUE: Final = {LOCAL: 64, PRIVATE: 68}
+
+
+def is_wide(scope: str) -> bool:
+    """Whether a synchronization scope reaches past the L1 cache that a work-group shares."""
+    return not scope.startswith(("workgroup", "wavefront", "singlethread"))
+
+
+def unchanging(type: Type, align: int = 4) -> Memory:
+    """An access to what the launch or the loader has set up."""
+    memory = Memory(type, align)
+    memory.invariant = memory.dereferenceable = True
+    return memory
+
+
+def cast_address(b: Builder, address: Value, type: Type, aperture: Callable[[int], Value]) -> Value:
+    """The null pointer is 0 in 64 bits, and -1 in LDS and private memory."""
+    old, new = address.type.address_space, type.address_space
+    number = b.cast(address, address.type.with_bits(address.type.bits))
+    if old == FLAT and new in (LOCAL, PRIVATE):
+        return b.select(b.icmp(NE, address, 0), b.cast(b.resize(number, 32), type), -1)
+    if new == FLAT and old in (LOCAL, PRIVATE):
+        flat = b.join(type, [number, aperture(old)])
+        is_never_null = address.defined_by(op.FRAME_INDEX) is not None
+        return flat if is_never_null else b.select(b.icmp(NE, address, -1), flat, 0)
+    if old == CONSTANT_32 and type.bits == 64:
+        return widened_address(b, number, type)
+    if address.type.bits == 64 and (type.bits == 64 or new == CONSTANT_32):
+        return b.cast(b.resize(number, type.bits), type)
+    if address.type.bits > 64 or type.bits > 64:
+        raise Unsupported(f"a cast from address space {old} to {new}", b.line)
+    return b.poison(type)
+
+
+def widened_address(b: Builder, low: Value, type: Type) -> Value:
+    """The 64-bit address that one in CONSTANT_32 stands for."""
+    attribute = "amdgpu-32bit-address-high-bits"
+    try:
+        high = int(b.function.attributes.get(attribute, "0"), 0)
+    except ValueError:
+        raise Error(f'the attribute "{attribute}" must be a number', b.function.line) from None
+    return b.join(type, [b.cast(low, S32), b.constant(S32, high)])
