@@ -121,10 +121,10 @@ def test_vectors(tmp_path, isa, abi):
     compare_with_llc(tmp_path, isa, "+v,+zvfh,+zfh", abi, modules(abi, VECTORS + SCALARS[::3], 14))
 
 
-@pytest.mark.parametrize(("isa", "abi"), [("rv64g", "lp64d"), ("rv32g", "ilp32d")])
+@pytest.mark.parametrize(("isa", "abi"), [("rv32g", "ilp32d"), ("rv32g", "ilp32")])
 def test_vectors_without_a_vector_unit(tmp_path, isa, abi):
     """They travel lane by lane, and the float registers can run out in the middle of one."""
-    types = ["<2 x double>", "<4 x double>", "<4 x float>", "<2 x i64>", "<2 x i16>", "<4 x i32>", "double", "i32"]
+    types = ["<2 x double>", "<4 x double>", "<4 x float>", "<2 x i64>", "<2 x i16>", "<2 x bfloat>", "double", "i32"]
     compare_with_llc(tmp_path, isa, "", abi, modules(abi, types, 8))
 
 

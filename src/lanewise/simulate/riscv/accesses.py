@@ -4,15 +4,9 @@ from __future__ import annotations
 
 from lanewise.ir.code import Inst
 from lanewise.semantics.bits import Bits, concat
-from lanewise.simulate.riscv.operation import Operation
+from lanewise.simulate.riscv.operation import Operation, aligned
 from lanewise.simulate.riscv.state import State
 from lanewise.simulate.riscv.world import Fault
-
-
-def aligned(register: int, count: int) -> int:
-    if register % count:
-        raise Fault(f"v{register} cannot begin a group of {count} registers")
-    return register
 
 
 def whole_registers(state: State, inst: Inst, count: int) -> None:

@@ -21,7 +21,7 @@ from lanewise.simulate.riscv.world import ConcreteWorld
 from lanewise.support.errors import UsageError, no_such_function
 from lanewise.support.integers import is_power_of_two
 from lanewise.support.source import Source
-from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_VLEN, Subtarget
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_VLEN, Subtarget, vscale_bounds
 
 MAX_STEPS = 10_000_000
 STACK_BYTES = 8 << 20
@@ -49,12 +49,9 @@ class FlatHost:
 
 def subtarget_of(file: ObjectFile, function: Function) -> Subtarget:
     """What the object declares, and what the function's attributes add."""
-    own = [word for word in function.attributes.get("target-features", "").split(",") if word[1:] in FEATURES]
-    features = ",".join([file.features, *[word for word in own if word.startswith("+")]])
-    bounds = [int(word) for word in function.attributes.get("vscale_range", "0,0").split(",") if word.isdecimal()] or [
-        0
-    ]
-    return Subtarget(file.xlen, "", features, file.abi, (bounds[0], bounds[-1]))
+    own = function.attributes.get("target-features", "").split(",")
+    features = ",".join([file.features, *[word for word in own if word.startswith("+") and word[1:] in FEATURES]])
+    return Subtarget(file.xlen, "", features, file.abi, vscale_bounds(function.attributes))
 
 
 def check_vlen(vlen: int, subtarget: Subtarget) -> None:

@@ -18,10 +18,9 @@ from lanewise.support.errors import Error
 from lanewise.targets.riscv.abi.convention import VECTOR_CONVENTION
 from lanewise.targets.riscv.isa.printer import print_inst
 from lanewise.targets.riscv.isa.row import DYNAMIC, row_of
-from lanewise.targets.riscv.registers import CALLEE_SAVED, F_NAMES, RA, SP, TP, VECTOR_CALLEE_SAVED, X_NAMES
+from lanewise.targets.riscv.registers import CALLEE_SAVED, F_NAMES, GP, RA, SP, TP, VECTOR_CALLEE_SAVED, X_NAMES
 
 RETURN_ADDRESS = CODE_START - 16
-_GP = 3
 
 
 class StepLimit(Error):
@@ -78,7 +77,7 @@ def run(state: State, linker: Linker, max_steps: int) -> None:
 def _preserved(state: State, convention: str) -> dict[str, Bits]:
     """What a callee must leave as it was. Of a float register, that is as much as the ABI passes in one."""
     saved = [register for register in range(32) if CALLEE_SAVED >> register & 1]
-    found = {X_NAMES[register]: state.x[register] for register in (SP, _GP, TP, *saved)}
+    found = {X_NAMES[register]: state.x[register] for register in (SP, GP, TP, *saved)}
     if state.subtarget.abi_flen:
         found |= {F_NAMES[register]: state.f[register].trunc(state.subtarget.abi_flen) for register in saved}
     for register in range(32) if convention == VECTOR_CONVENTION else []:

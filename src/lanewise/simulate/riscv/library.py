@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from lanewise.interpret.library import LIBRARY, arity
 from lanewise.ir import opcodes as op
+from lanewise.ir.numbers import FORMATS
 from lanewise.ir.signature import Parameter, Part, Signature
 from lanewise.ir.types import S32, Type, scalar
 from lanewise.semantics.bits import Bits
@@ -14,10 +15,7 @@ from lanewise.simulate.riscv.state import FLEN, State, VectorFile
 from lanewise.simulate.riscv.vocabulary import concrete
 from lanewise.simulate.riscv.world import Fault
 from lanewise.support.errors import Unsupported
-from lanewise.targets.riscv.registers import A0, CALLEE_SAVED
-
-_FORMATS = {16: "half", 32: "float", 64: "double", 128: "fp128"}
-_FIRST_TEMPORARY = 5
+from lanewise.targets.riscv.registers import A0, CALLEE_SAVED, T0
 
 
 def call_built_in(state: State, name: str) -> None:
@@ -48,7 +46,7 @@ def _signature(name: str) -> Signature:
 
 
 def _parameter(type: Type, is_float: bool) -> Parameter:
-    format = "" if not is_float else "bfloat" if type.is_bfloat else _FORMATS[type.bits]
+    format = "" if not is_float else "bfloat" if type.is_bfloat else FORMATS[type.bits]
     return Parameter("", [Part(scalar(type.bits), format)], type.bits // 8, type.bits // 8, {})
 
 
@@ -56,7 +54,7 @@ def _clobber(state: State) -> None:
     for register in range(32):
         if not CALLEE_SAVED >> register & 1:
             state.f[register] = state.world.arbitrary(FLEN)
-            if register >= _FIRST_TEMPORARY:
+            if register >= T0:
                 state.x[register] = state.world.arbitrary(state.xlen)
     state.v, state.vtype, state.vxrm = VectorFile(state.world, state.vlen), None, state.world.arbitrary(2)
 
@@ -92,6 +90,10 @@ def _allocate(state: State, size: Bits, *unused: Bits) -> Bits:
     return state.word(state.world.stack(concrete(size, "a size")))
 
 
+def _allocate_zeros(state: State, count: Bits, size: Bits, *unused: Bits) -> Bits:
+    return _fill(state, _allocate(state, count * size), state.word(0), count * size)
+
+
 def _abort(state: State, *unused: Bits) -> Bits:
     raise Fault("abort was called")
 
@@ -104,9 +106,7 @@ _LIBC: dict[str, Callable[[State, Bits, Bits, Bits], Bits]] = {
     "bcmp": _compare,
     "strlen": _length,
     "malloc": _allocate,
-    "calloc": lambda state, count, size, unused: _fill(
-        state, _allocate(state, count * size), state.word(0), count * size
-    ),
+    "calloc": _allocate_zeros,
     "free": lambda state, address, *unused: address,
     "abort": _abort,
 }

@@ -59,9 +59,8 @@ class ObjectFile:
             offset = address - CODE_START
             section = self.section_at(offset)
             is_code = section is not None and section.is_code
-            self._decoded[address] = (
-                decode(bytes(self.image.data[offset : offset + 4]), 0, self.xlen) if is_code else (None, 0)
-            )
+            code = bytes(self.image.data[offset : offset + 4])
+            self._decoded[address] = decode(code, 0, self.xlen) if is_code else (None, 0)
         return self._decoded[address]
 
 
@@ -118,11 +117,8 @@ class Linker:
             if one.kind not in _DATA or offset + _DATA[one.kind][0] > len(data):
                 raise Unsupported(f"relocation {one.kind} in data")
             size, sign, own = _DATA[one.kind]
-            number = (
-                int.from_bytes(data[offset : offset + size], "little")
-                + sign * self.target(one)
-                + own * (start + offset)
-            )
+            number = int.from_bytes(data[offset : offset + size], "little")
+            number += sign * self.target(one) + own * (start + offset)
             data[offset : offset + size] = (number % (1 << 8 * size)).to_bytes(size, "little")
             self.host.patch(start + offset, bytes(data[offset : offset + size]))
 

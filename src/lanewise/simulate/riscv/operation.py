@@ -26,6 +26,12 @@ def read_meaning(text: str) -> Meaning:
     return Meaning(expr.head, list(map(repr, expr.operands)), set(text.replace(")", " ").split()))
 
 
+def aligned(register: int, count: int) -> int:
+    if register % count:
+        raise Fault(f"v{register} cannot begin a group of {count} registers")
+    return register
+
+
 class Group(NamedTuple):
     """Registers that hold lanes of `width` bits. `eighths` is eight times EMUL."""
 
@@ -72,8 +78,7 @@ class Operation:
         found = Group(first, width, eighths)
         if not 1 <= eighths <= 64 or width > self.state.subtarget.elen or 1 < width < 8:
             raise Fault(f"vtype is illegal for it: it would need lanes of {width} bits at LMUL {eighths / 8:g}")
-        if first % found.size:
-            raise Fault(f"v{first} cannot begin a group of {found.size} registers")
+        aligned(first, found.size)
         return found
 
     def is_vector(self, index: int) -> bool:

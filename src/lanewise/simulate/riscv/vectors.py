@@ -12,7 +12,7 @@ from lanewise.ir.code import Inst
 from lanewise.semantics.bits import FALSE, TRUE, Bits, constant, pick
 from lanewise.semantics.meanings import evaluate
 from lanewise.simulate.riscv import accesses
-from lanewise.simulate.riscv.operation import Operation, read_meaning
+from lanewise.simulate.riscv.operation import Operation, aligned, read_meaning
 from lanewise.simulate.riscv.state import State, VectorType
 from lanewise.simulate.riscv.vocabulary import VOCABULARY, boxed, concrete
 from lanewise.simulate.riscv.world import Fault
@@ -84,9 +84,7 @@ def _as_array(lanes: list[Bits]) -> Bits:
 
 
 def _lanewise(o: Operation, width: int, first_width: int, second_width: int) -> None:
-    columns = {
-        name: o.lanes(index, (first_width, second_width)[index]) for index, name in enumerate("ab"[: len(o.inst.args)])
-    }
+    columns = {"ab"[index]: o.lanes(index, (first_width, second_width)[index]) for index in range(len(o.inst.args))}
     destination = o.destination(width)
     if "d" in o.meaning.names:
         columns["d"] = o.old(destination)
@@ -208,7 +206,7 @@ def _first_lane(o: Operation) -> None:
 
 def _move_whole(o: Operation) -> None:
     count, file = int(o.meaning.words[0]), o.state.v
-    target, source = (accesses.aligned(value.register, count) for value in (o.inst.defs[0], o.inst.args[0]))
+    target, source = (aligned(value.register, count) for value in (o.inst.defs[0], o.inst.args[0]))
     for index in range(count):
         file.registers[target + index] = file.pieces(source + index, file.vlen, file.vlen).copy()
 

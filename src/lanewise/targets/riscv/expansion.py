@@ -15,7 +15,7 @@ from lanewise.targets.riscv.registers import RA, T1, ZERO, is_integer, x
 
 
 def expand_pseudos(function: Function) -> None:
-    Expander(function).run_all()
+    Expander(function).refill_blocks()
 
 
 class Expander(MachineBuilder):
@@ -26,7 +26,7 @@ class Expander(MachineBuilder):
         self.frame = Frame(function)
         self.blocks: list[Block] = []
 
-    def run_all(self) -> None:
+    def refill_blocks(self) -> None:
         for block in self.function.blocks:
             inst = block.first
             block.first = block.last = None
@@ -90,7 +90,7 @@ class Expander(MachineBuilder):
 
     def _address(self, result: Value, target: Value, offset: int) -> None:
         if isinstance(target, SlotBase):
-            self.put("addi", [result], list(self._reach(target.slot, offset, result.register)))
+            self.put("addi", [result], [*self._reach(target.slot, offset, result.register)])
             return
         assert isinstance(target, SymbolPart)
         high = SymbolPart(target.part, target.symbol, target.addend)  # one label for each auipc

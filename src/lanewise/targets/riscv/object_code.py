@@ -18,14 +18,10 @@ EM_RISCV: Final = 243
 ATTRIBUTES_SECTION: Final = 0x70000003
 HAS_COMPRESSED: Final = 1
 _FLOAT_ABI_FLAGS: Final = {0: 0, 32: 2, 64: 4}
-_ADDRESS_RELOCATIONS: Final = {4: 1, 8: 2, -4: 57}
+_ADDRESS_RELOCATIONS: Final = {4: 1, 8: 2, -4: 57}  # by size, which is negative for a relative address
 _HIGH_RELOCATIONS: Final = {
-    "call": 19,
-    "got_pcrel_hi": 20,
-    "tls_ie_pcrel_hi": 21,
-    "tls_gd_pcrel_hi": 22,
-    "pcrel_hi": 23,
-}
+    "call": 19, "got_pcrel_hi": 20, "tls_ie_pcrel_hi": 21, "tls_gd_pcrel_hi": 22, "pcrel_hi": 23,
+}  # fmt: skip
 _LOW_FOR_LOAD: Final = 24
 _LOW_FOR_STORE: Final = 25
 _NOP: Final = b"\x13\0\0\0"

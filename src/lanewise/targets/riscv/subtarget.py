@@ -120,6 +120,15 @@ def _disable(name: str, found: dict[str, None]) -> None:
                 _disable(other, found)
 
 
+def vscale_bounds(attributes: dict[str, str]) -> tuple[int, int]:
+    """A function's `vscale_range`: the least and the most, or 0 where it does not say."""
+    text = attributes.get("vscale_range")
+    if text is None:
+        return 0, 0
+    bounds = [int(word) if word.isdecimal() else 0 for word in text.split(",")]
+    return bounds[0], bounds[-1]
+
+
 def read_isa_string(text: str) -> tuple[int, str]:
     """XLEN and the -mattr list of a name such as `rv64gcv_zvfh`."""
     if text[:4] not in ("rv32", "rv64") or text[4:5] not in ("i", "g"):

@@ -9,10 +9,8 @@ from lanewise.support.errors import Error, UsageError
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.machine import Machine, SymbolPart, machine_of
 from lanewise.targets.riscv.pipeline import PASSES
-from lanewise.targets.riscv.subtarget import CPUS, FEATURES, Subtarget, read_isa_string
+from lanewise.targets.riscv.subtarget import CPUS, Subtarget, read_isa_string, vscale_bounds
 from lanewise.targets.target import Options, Pass, Target
-
-__all__ = ["CPUS", "FEATURES", "make_target"]
 
 _LAYOUTS: Final = {32: "e-m:e-p:32:32-i64:64-n32-S128", 64: "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"}
 _subtargets: Final[dict[tuple[int, str, str, str, tuple[int, int]], Subtarget]] = {}
@@ -46,22 +44,21 @@ class RiscV(Target):
         is_pic = model == "pic" or (not model and "PIC Level" in module.flags)
         for function in functions:
             try:
-                function.machine = Machine(self.subtarget_of(function), module, is_pic, self.options.check)
+                function.machine = Machine(self._subtarget_of(function), module, is_pic, self.options.check)
             except UsageError as refusal:
                 if "target-features" not in function.attributes and "target-cpu" not in function.attributes:
                     raise
                 function.error = Error(refusal.message, function.line)
         return functions
 
-    def subtarget_of(self, function: Function) -> Subtarget:
+    def _subtarget_of(self, function: Function) -> Subtarget:
         """As in llc, a function's own processor wins, and -mattr adds to its features."""
         attributes = function.attributes
         cpu = attributes.get("target-cpu") or self.cpu
         if cpu not in CPUS and "target-features" in attributes:
             cpu = ""  # clang spells out what a processor has
         features = f"{attributes.get('target-features', '')},{self.features}"
-        bounds = [int(word) for word in attributes.get("vscale_range", "0").split(",")]
-        return self._subtarget(cpu, features, self.abi, (bounds[0], bounds[-1]))
+        return self._subtarget(cpu, features, self.abi, vscale_bounds(attributes))
 
     def _subtarget(self, cpu: str, features: str, abi: str = "", vscale_range: tuple[int, int] = (0, 0)) -> Subtarget:
         key = (self.xlen, cpu, features, abi, vscale_range)
@@ -76,11 +73,12 @@ class RiscV(Target):
         functions = [function for function in module.functions.values() if is_written(module, function)]
         features = self._subtarget(self.cpu, self.features).features.copy()
         for function in functions:
-            machine = machine_of(function)
-            features.update(machine.subtarget.features)
-            for variable in machine.pool.values():
+            for variable in machine_of(function).pool.values():
                 module.variables[variable.name] = variable
-        features.update({"d": None} if self.abi.endswith("d") else {"f": None} if self.abi.endswith("f") else {})
+        for subtarget in {machine_of(function).subtarget: None for function in functions}:
+            features.update(subtarget.features)
+        if self.abi.endswith(("f", "d")):
+            features[self.abi[-1]] = None
         return functions, self._subtarget("", ",".join(features), self.abi)
 
     def assembly(self, module: Module) -> str:

@@ -116,7 +116,8 @@ class Assigner:
             return [self._in_vector(Piece(one)) for one in types]
         if type.is_scalable:
             raise Unsupported(f"passing {type} on this subtarget")
-        if part.format and subtarget.has(_SCALAR_FEATURES[part.format]):
+        # Lane by lane. LLVM takes a bfloat for a float, but a half for an integer, where the machine lacks them.
+        if part.format and subtarget.has("f" if part.format == "bfloat" else _SCALAR_FEATURES[part.format]):
             lanes = [self._scalar_part(type.element, part.format, False, "") for _ in range(type.lanes)]
             return [piece for pieces in lanes for piece in pieces]
         words = -(-type.bits // subtarget.xlen)
@@ -180,8 +181,8 @@ def assign_result(signature: Signature, subtarget: Subtarget) -> list[list[Piece
     count = 0
     for index, part in enumerate(signature.result.parts):
         pieces = assigned[index]
-        is_one_double = part.format == "double" and not part.type.is_vector and subtarget.flen == 64
-        count += 1 if is_one_double else len(pieces)
+        are_doubles = part.format == "double" and subtarget.flen == 64 and pieces[0].bank is not V
+        count += part.type.lanes if are_doubles else len(pieces)  # a double counts once, even in a pair of registers
         for piece in pieces:
             if piece.bank is not V and (piece.type.is_vector or count > 2):
                 return None

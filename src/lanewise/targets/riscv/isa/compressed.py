@@ -64,6 +64,7 @@ _FIELDS: Final = {
     "jump": "signed 1:3@3 4:1@11 5:1@2 6:1@7 7:1@6 8:2@9 10:1@8 11:1@12",
     "branch": "signed 1:2@3 3:2@10 5:1@2 6:2@5 8:1@12",
 }  # fmt: skip
+_OPCODE_BITS: Final = 0xE003
 _COMMUTING: Final = ("add", "addw", "and", "or", "xor", "beq", "bne")
 
 
@@ -84,7 +85,7 @@ class Slot:
         return number + (8 if self.field.kind == "short" else self.fixed)
 
 
-class Form:
+class ShortForm:
     def __init__(self, line: str) -> None:
         self.mnemonic, encoding, slots, *rest = line.split()
         self.encoding = int(encoding, 16)
@@ -107,14 +108,14 @@ class Form:
         return half if self.xlen in (0, xlen) and not is_reserved else -1
 
 
-_forms: Final[dict[str, list[Form]]] = {}
+_forms: Final[dict[str, list[ShortForm]]] = {}
 _LINES: Final = _ROWS.strip().split("\n")
 
 
-def _forms_of(mnemonic: str) -> list[Form]:
+def _forms_of(mnemonic: str) -> list[ShortForm]:
     found = _forms.get(mnemonic)
     if found is None:
-        found = _forms.setdefault(mnemonic, [Form(line) for line in _LINES if line.startswith(mnemonic + " ")])
+        found = _forms.setdefault(mnemonic, [ShortForm(line) for line in _LINES if line.startswith(mnemonic + " ")])
     return found
 
 
@@ -134,7 +135,7 @@ def compress(mnemonic: str, numbers: list[int], xlen: int) -> int:
 def expand(half: int, xlen: int) -> tuple[str, list[int]] | None:
     """The inverse of `compress`. Hints and reserved encodings give None."""
     for line in _LINES:
-        if int(line.split()[1], 16) & 0xE003 == half & 0xE003:
+        if int(line.split()[1], 16) & _OPCODE_BITS == half & _OPCODE_BITS:
             for form in _forms_of(line.partition(" ")[0]):
                 numbers = form.read(half)
                 if form.spell(numbers, xlen) == half:

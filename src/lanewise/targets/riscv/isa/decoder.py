@@ -5,11 +5,10 @@ from __future__ import annotations
 from lanewise.ir.code import Inst, Value, immediate, physical
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.isa.compressed import expand
-from lanewise.targets.riscv.isa.row import MASKED, UNMASKED_BIT, Field, Row
+from lanewise.targets.riscv.isa.row import MAJOR_OPCODE, MASKED, UNMASKED_BIT, Field, Row
 from lanewise.targets.riscv.isa.table import all_rows, row
 from lanewise.targets.riscv.registers import FPR, GPR, vector_group
 
-MAJOR_OPCODE: Final = 0x7F
 _by_mask: Final[dict[int, dict[int, dict[int, Row]]]] = {}
 
 

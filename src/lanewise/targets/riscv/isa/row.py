@@ -15,10 +15,19 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
 
 MASKED: Final = 1
+MAJOR_OPCODE: Final = 0x7F
 UNMASKED_BIT: Final = 1 << 25
 
 ROUNDING_MODES: Final = ("rne", "rtz", "rdn", "rup", "rmm", "5", "6", "dyn")
+RNE: Final = 0
+RTZ: Final = 1
+RDN: Final = 2
+RUP: Final = 3
+RMM: Final = 4
 DYNAMIC: Final = 7
+AVERAGE_UP: Final = 0  # the modes of vxrm that round a half up and down
+AVERAGE_DOWN: Final = 2
+
 FRM: Final = 0x002
 VXRM: Final = 0x00A
 CYCLE: Final = 0xC00
@@ -144,7 +153,14 @@ _TRAITS_BY_MAJOR_OPCODE: Final = {
 
 
 def _traits(mnemonic: str, encoding: int) -> int:
-    return op.MACHINE | (op.EFFECTS if mnemonic.startswith("vset") else _TRAITS_BY_MAJOR_OPCODE.get(encoding & 0x7F, 0))
+    return op.MACHINE | (
+        op.EFFECTS if mnemonic.startswith("vset") else _TRAITS_BY_MAJOR_OPCODE.get(encoding & MAJOR_OPCODE, 0)
+    )
+
+
+def fclass_mask(classes: int) -> int:
+    """From the mask of `llvm.is.fpclass`, which has the two kinds of NaN first, where `fclass` has them last."""
+    return classes >> 2 | (classes & 3) << 8
 
 
 def vtype(sew: int, eighths: int, tail_agnostic: bool = True, mask_agnostic: bool = True) -> int:

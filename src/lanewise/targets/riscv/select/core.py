@@ -20,6 +20,7 @@ from lanewise.ir.registers import RegisterClass
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
+from lanewise.targets.riscv.isa.row import RNE
 from lanewise.targets.riscv.machine import NUMBER, MachineBuilder, SlotBase, SymbolPart, low_part, virtual
 from lanewise.targets.riscv.numbers import recipe
 from lanewise.targets.riscv.registers import FPR, GPR, ZERO, x
@@ -27,7 +28,7 @@ from lanewise.targets.riscv.select.hints import prefers_float
 from lanewise.targets.riscv.select.widths import Widths
 
 LONGEST_RECIPE: Final = 3  # a number that takes more instructions is loaded from memory
-FLOAT_LOADS: Final = {16: "flh", 32: "flw", 64: "fld"}
+SIZE_LETTERS: Final = {8: "b", 16: "h", 32: "w", 64: "d"}
 
 
 class Selector(MachineBuilder):
@@ -40,10 +41,9 @@ class Selector(MachineBuilder):
         self.registers: dict[Value, Value] = {}  # where each generic value was defined
         self.pairs: dict[Value, list[Value]] = {}
         self._derived: dict[tuple[Block, Value, str], Value] = {}
-        self._constants: dict[tuple[Block, str, int], Value] = {}
         self._places: list[tuple[Block, Inst | None]] = []
         self._transfer: StackSlot | None = None
-        self.addresses: dict[tuple[Block, object, int], Value] = {}  # of symbols and stack slots, with offsets
+        self.hoisted: dict[tuple[Block, object, int], Value] = {}  # constants and addresses, made outside loops
         self.float_hints: dict[Value, bool] = {}
 
     def select_vector(self, inst: Inst) -> None:
@@ -97,14 +97,14 @@ class Selector(MachineBuilder):
         return self._constant("vscale", factor)
 
     def float_number(self, bits: int, encoding: int) -> Value:
-        return self._constant(FLOAT_LOADS[bits], encoding)
+        return self._constant(f"f{bits}", encoding)
 
     def _constant(self, kind: str, number: int) -> Value:
         block = self.outside_loops()
-        found = self._constants.get((block, kind, number))
+        found = self.hoisted.get((block, kind, number))
         if found is None:
             self.go_to_end(block)
-            found = self._constants[block, kind, number] = self._make_constant(kind, number)
+            found = self.hoisted[block, kind, number] = self._make_constant(kind, number)
             self.go_back()
         return found
 
@@ -116,11 +116,13 @@ class Selector(MachineBuilder):
         if kind == "x":
             is_short = len(recipe(number, self.xlen)) <= LONGEST_RECIPE
             return self.fresh_number(number) if is_short else self._load_constant("ld", 64, number)
-        bits = 64 if kind == "fld" else 32 if kind == "flw" else 16
+        return self._make_float(int(kind.removeprefix("f")), number)
+
+    def _make_float(self, bits: int, number: int) -> Value:
         if bits > self.xlen:
-            return self._load_constant(kind, bits, number) if number else self.run("fcvt.d.w", [x(ZERO), 0])
+            return self._load_constant("fld", bits, number) if number else self.run("fcvt.d.w", [x(ZERO), RNE])
         if len(recipe(signed(number, bits), self.xlen)) > 1 and (bits > 16 or self.moves_halves()):
-            return self._load_constant(kind, bits, number)
+            return self._load_constant("fl" + SIZE_LETTERS[bits], bits, number)
         return self.move_to_float(self.number(signed(number, bits)), bits)
 
     def _load_constant(self, mnemonic: str, bits: int, number: int) -> Value:
@@ -131,10 +133,10 @@ class Selector(MachineBuilder):
     def _frame_address(self, inst: Inst) -> Value:
         slot, block = inst.info, self.outside_loops()
         assert isinstance(slot, StackSlot)
-        found = self.addresses.get((block, slot, inst.imm))
+        found = self.hoisted.get((block, slot, inst.imm))
         if found is None:
             self.go_to_end(block)
-            found = self.addresses[block, slot, inst.imm] = self.slot_address(slot, inst.imm)
+            found = self.hoisted[block, slot, inst.imm] = self.slot_address(slot, inst.imm)
             self.go_back()
         return found
 

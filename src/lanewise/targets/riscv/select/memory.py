@@ -21,14 +21,14 @@ from lanewise.targets.riscv.machine import (
 )
 from lanewise.targets.riscv.registers import GPR, SP, STACK_ALIGN, TP, ZERO, x
 from lanewise.targets.riscv.select.calls import call_helper
-from lanewise.targets.riscv.select.core import Selector
+from lanewise.targets.riscv.select.core import SIZE_LETTERS, Selector
 from lanewise.targets.riscv.select.hints import is_read_signed, prefers_float
 
-_SIZE_LETTERS: Final = {8: "b", 16: "h", 32: "w", 64: "d"}
 _ORDER_SUFFIXES: Final = {"acquire": ".aq", "release": ".rl", "acq_rel": ".aqrl", "seq_cst": ".aqrl"}
 _AMO_NAMES: Final = {"xchg": "swap", "sub": "add", "umin": "minu", "umax": "maxu"}
 _APART: Final = Constraints(apart=(0, 1, 2))
-READ: Final = 2
+ADDEND_BITS: Final = 24  # a greater offset in a relocation might put a symbol out of reach
+READ: Final = 2  # in the sets of a fence
 WRITE: Final = 1
 
 
@@ -47,7 +47,7 @@ def address_of(selector: Selector, pointer: Value, reach: int = 0) -> list[Value
         name = str(inst.info)
         if _access_model(selector, name) == "pcrel_hi" and selector.outside_loops() is selector.block:
             high = SymbolPart("pcrel_hi", linked_name(selector.machine.module, name), inst.imm + offset)
-            if fits_signed(high.addend, 24):
+            if fits_signed(high.addend, ADDEND_BITS):
                 return [selector.run("auipc", [high]), low_part(high)]
     return [selector.gpr(pointer), offset]
 
@@ -66,17 +66,17 @@ def _access_model(selector: Selector, name: str) -> str:
 
 def select_global(selector: Selector, inst: Inst) -> None:
     name, home = str(inst.info), selector.outside_loops()
-    found = selector.addresses.get((home, name, inst.imm))
+    found = selector.hoisted.get((home, "@" + name, inst.imm))
     if found is None:
         selector.go_to_end(home)
-        found = selector.addresses[home, name, inst.imm] = _symbol_address(selector, name, inst.imm)
+        found = selector.hoisted[home, "@" + name, inst.imm] = _symbol_address(selector, name, inst.imm)
         selector.go_back()
     selector.define(inst.defs[0], found)
 
 
 def _symbol_address(selector: Selector, name: str, offset: int) -> Value:
     model = _access_model(selector, name)
-    addend = offset if model == "pcrel_hi" and fits_signed(offset, 24) else 0
+    addend = offset if model == "pcrel_hi" and fits_signed(offset, ADDEND_BITS) else 0
     high = SymbolPart(model, linked_name(selector.machine.module, name), addend)
     address = selector.pseudo(ADDRESS, [high, immediate(0)])
     if model == "tls_ie_pcrel_hi":
@@ -121,13 +121,13 @@ def select_load(selector: Selector, inst: Inst) -> None:
         selector.put("fence", [], [READ | WRITE, READ | WRITE])
     is_whole = bits == result.type.bits
     if is_whole and _can_access_as_float(selector, bits) and prefers_float(result, selector.float_hints):
-        selector.define(result, _load(selector, "fl" + _SIZE_LETTERS[bits], address_of(selector, inst.args[0]), memory))
+        selector.define(result, _load(selector, "fl" + SIZE_LETTERS[bits], address_of(selector, inst.args[0]), memory))
     elif bits > selector.xlen:
         low = address_of(selector, inst.args[0], 4)
         selector.pairs[result] = [_load(selector, "lw", half, memory) for half in (low, _next_word(low))]
     else:
         is_signed = bits == selector.xlen or inst.op is op.SEXTLOAD or (inst.op is op.LOAD and is_read_signed(result))
-        mnemonic = "l" + _SIZE_LETTERS[bits] + ("" if is_signed else "u")
+        mnemonic = "l" + SIZE_LETTERS[bits] + ("" if is_signed else "u")
         selector.define(result, _load(selector, mnemonic, address_of(selector, inst.args[0]), memory))
     if memory.ordering in ("acquire", "seq_cst"):
         selector.put("fence", [], [READ, READ | WRITE])
@@ -152,13 +152,13 @@ def select_store(selector: Selector, inst: Inst) -> None:
     if memory.ordering in ("release", "seq_cst"):
         selector.put("fence", [], [READ | WRITE, WRITE])
     if selector.is_in_float(value) and _can_access_as_float(selector, bits):
-        selector.put("fs" + _SIZE_LETTERS[bits], [], [selector.fpr(value), *address_of(selector, inst.args[1])])
+        selector.put("fs" + SIZE_LETTERS[bits], [], [selector.fpr(value), *address_of(selector, inst.args[1])])
     elif bits > selector.xlen:
         halves, low = selector.pair(value), address_of(selector, inst.args[1], 4)
         selector.put("sw", [], [halves[0], *low])
         selector.put("sw", [], [halves[1], *_next_word(low)])
     else:
-        selector.put("s" + _SIZE_LETTERS[bits], [], [selector.gpr(value), *address_of(selector, inst.args[1])])
+        selector.put("s" + SIZE_LETTERS[bits], [], [selector.gpr(value), *address_of(selector, inst.args[1])])
     if memory.ordering == "seq_cst":
         selector.put("fence", [], [READ | WRITE, READ | WRITE])
 
@@ -178,7 +178,7 @@ def select_atomic_update(selector: Selector, inst: Inst) -> None:
     memory, operand = inst.memory(), selector.gpr(inst.args[1])
     if memory.update == "sub":
         operand = selector.run("sub", [x(ZERO), operand])
-    name = f"amo{_AMO_NAMES.get(memory.update, memory.update)}.{_SIZE_LETTERS[memory.type.bits]}"
+    name = f"amo{_AMO_NAMES.get(memory.update, memory.update)}.{SIZE_LETTERS[memory.type.bits]}"
     result = selector.run(name + _ORDER_SUFFIXES.get(memory.ordering, ""), [operand, selector.gpr(inst.args[0])])
     selector.widths.promise(result, memory.type.bits, True)
     selector.define(inst.defs[0], result)

@@ -53,9 +53,7 @@ class Expansion:
         if term.name == "IF":
             condition = Condition("bne", self.build(operands[0], "x"), x(ZERO))
             return choose(selector, condition, self.build(operands[1], "f"), self.build(operands[2], "f"))
-        mnemonic = _mnemonic(
-            term.name, match.type, match["x"].type if "x" in match.values else match.type, selector.xlen
-        )
+        mnemonic = _mnemonic(term.name, match.type, match.values.get("x", match.root.defs[0]).type, selector.xlen)
         fields = row(mnemonic).operands
         return selector.run(mnemonic, [self.build(one, fields[index].kind) for index, one in enumerate(operands)])
 

@@ -8,12 +8,13 @@ the same for `x`. A register's upper bits may hold anything, so `(sext x)` and `
 
 from __future__ import annotations
 
+from lanewise.ir.numbers import fraction_bits
 from lanewise.ir.opcodes import Opcode
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import Condition, RuleSet
 from lanewise.support.floats import float_bits
-from lanewise.support.integers import fits_signed, is_power_of_two, log2, ones, trailing_zeros
-from lanewise.targets.riscv.isa.row import DYNAMIC
+from lanewise.support.integers import fits_signed, is_power_of_two, log2, ones
+from lanewise.targets.riscv.isa.row import DYNAMIC, RDN, RMM, RNE, RTZ, RUP, fclass_mask
 from lanewise.targets.riscv.select.hints import prefers_float
 
 SELECTION = RuleSet(lambda name: Opcode(name) if name[0].isupper() else None)
@@ -68,11 +69,13 @@ def low_mask(m: Match, skipped: int = 0) -> bool:
 
 
 def high_mask(m: Match) -> bool:
-    return is_power_of_two(-m.signed("c")) and m["c"].uses == 1 and m.signed("c") < -(1 << 31) and bind_zeros(m)
+    """One that lui cannot make."""
+    mask = m.signed("c")
+    return is_power_of_two(-mask) and m["c"].uses == 1 and mask < -(1 << 31) and m.bind("zeros", log2(-mask))
 
 
-def bind_zeros(m: Match) -> bool:
-    return m.bind("zeros", trailing_zeros(m.number("c")))
+def masks_amount(m: Match) -> bool:
+    return m.number("c") & m.type.bits - 1 == m.type.bits - 1
 
 
 def scaled_unsigned(m: Match) -> bool:
@@ -114,10 +117,6 @@ for shift, mnemonic, source in (("shl", "SLL", "x"), ("lshr", "SRL", "(zext x)")
     rule(f"{shift}-extended", f"({shift} x y)", f"({mnemonic} {source} (zext y))")
 
 
-def masks_amount(m: Match) -> bool:
-    return m.number("c") & m.type.bits - 1 == m.type.bits - 1
-
-
 def near_power(m: Match, distance: int) -> bool:
     power = m.signed("c") + distance
     return is_power_of_two(power) and m.bind("k", log2(power))
@@ -135,8 +134,9 @@ rule("umulh-narrow", "(umulh x y)", "(SRLI (MUL (zext x) (zext y)) #bits)", has_
 rule("smulh", "(smulh x y)", "(MULH x y)")
 rule("umulh", "(umulh x y)", "(MULHU x y)")
 for divide, mnemonic in (("sdiv", "DIV"), ("srem", "REM"), ("udiv", "DIVU"), ("urem", "REMU")):
+    extension = "sext" if divide.startswith("s") else "zext"
     rule(divide, f"({divide} x y)", f"({mnemonic}w x y)", is_word)
-    rule(f"{divide}-narrow", f"({divide} x y)", f"({mnemonic} (?ext x) (?ext y))".replace("?", "sz"[divide[0] == "u"]))
+    rule(f"{divide}-narrow", f"({divide} x y)", f"({mnemonic} ({extension} x) ({extension} y))")
 rule("abs", "(abs x)", "(let sign (SRAI (sext x) #top) (SUBw (XOR x sign) sign))", lambda m: m.bind("top", spare(m, 1)))
 
 
@@ -189,14 +189,12 @@ for holds, fails, test in (
 
 
 def class_bits(m: Match) -> bool:
-    """fclass numbers the two kinds of NaN last, and LLVM first."""
-    return m.bind("bits", m.number("mask") >> 2 | (m.number("mask") & 3) << 8)
+    return m.bind("bits", fclass_mask(m.number("mask")))
 
 
 def whole_from(m: Match) -> bool:
     """The magnitude from which every float is an integer."""
-    bits = m.type.bits
-    return m.bind("whole", float_bits(2.0 ** {16: 10, 32: 23, 64: 52}[bits], bits))
+    return m.bind("whole", float_bits(2.0 ** fraction_bits(m.type), m.type.bits))
 
 
 def bounds(m: Match, least: int) -> bool:
@@ -212,16 +210,16 @@ def fills_int(m: Match) -> bool:
 
 
 rule("is-fpclass", "(is_fpclass x #mask)", "(SLTU 0 (ANDI (FCLASS_x x) #bits))", class_bits)
-rule("fpext", "(fpext x)", "(FCVT_r_x x 0)")
+rule("fpext", "(fpext x)", f"(FCVT_r_x x {RNE})")
 rule("fptrunc", "(fptrunc x)", "(FCVT_r_x x)")
 rule("sitofp", "(sitofp x)", "(FCVT_r_m x)", fills_int)
 rule("uitofp", "(uitofp x)", "(FCVT_r_mU x)", fills_int)
 rule("sitofp-narrow", "(sitofp x)", "(FCVT_r_m (sext x))")
 rule("uitofp-narrow", "(uitofp x)", "(FCVT_r_mU (zext x))")
 for convert, mnemonic in (("fptosi", "FCVT_n_x"), ("fptoui", "FCVT_nU_x")):
-    rule(convert, f"({convert} x)", f"({mnemonic} x 1)")
-    rule(f"{convert}-sat", f"({convert}_sat x)", f"(AND ({mnemonic} x 1) (SUB 0 (FEQ_x x x)))", is_word)
-CLAMPED = "(FCVT_W_x (FMIN_x (FMAX_x x #least) #most) 1)"
+    rule(convert, f"({convert} x)", f"({mnemonic} x {RTZ})")
+    rule(f"{convert}-sat", f"({convert}_sat x)", f"(AND ({mnemonic} x {RTZ}) (SUB 0 (FEQ_x x x)))", is_word)
+CLAMPED = f"(FCVT_W_x (FMIN_x (FMAX_x x #least) #most) {RTZ})"
 rule(
     "fptosi-clamped",
     "(fptosi_sat x)",
@@ -230,9 +228,9 @@ rule(
 )
 rule("fptoui-clamped", "(fptoui_sat x)", CLAMPED, lambda m: bounds(m, 0))
 rule("lrint", "(intrinsic_lrint x)", "(FCVT_n_x x)")
-rule("lround", "(lround x)", "(FCVT_n_x x 4)")
+rule("lround", "(lround x)", f"(FCVT_n_x x {RMM})")
 for rounding, mode in (
-    ("intrinsic_roundeven", 0), ("intrinsic_trunc", 1), ("ffloor", 2), ("fceil", 3), ("intrinsic_round", 4),
+    ("intrinsic_roundeven", RNE), ("intrinsic_trunc", RTZ), ("ffloor", RDN), ("fceil", RUP), ("intrinsic_round", RMM),
     ("frint", DYNAMIC), ("fnearbyint", DYNAMIC),
 ):  # fmt: skip
     rounded = f"(FSGNJ_r (FCVT_r_n (FCVT_n_r x {mode})) x)"

@@ -16,6 +16,7 @@ from lanewise.targets.riscv.isa.row import row_of
 from lanewise.targets.riscv.isa.table import row
 from lanewise.targets.riscv.registers import V
 
+LARGEST_IMMEDIATE: Final = 31  # of a length, a distance or a lane's number
 VLMAX: Final = -1  # as a length or a reach: every lane of the register group
 
 # A `vsetvli` whose result is wanted. Its operand is the count; info: a mask Type with the most lanes to take.

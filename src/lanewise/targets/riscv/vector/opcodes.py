@@ -10,6 +10,7 @@ from lanewise.ir import opcodes as op
 from lanewise.ir.flags import FLOAT_PREDICATES
 from lanewise.ir.opcodes import Opcode
 from lanewise.support.hints import Final
+from lanewise.targets.riscv.isa.row import AVERAGE_DOWN, AVERAGE_UP, RDN, RMM, RNE, RTZ, RUP
 
 OPCODES: Final[dict[str, Opcode]] = {}
 STEMS: Final[dict[Opcode, str]] = {}  # a mnemonic but for its last letter, which says what the second operand is
@@ -57,7 +58,7 @@ _lanes("vmxnor", "0:00", op.COMMUTES, "(not (xor a b))", "vmxnor.m")
 # Averages, with the vxrm of each.
 VXRM_OF: Final[dict[Opcode, int]] = {}
 for _stem, _widen in (("vaadd", "sext"), ("vaaddu", "zext")):
-    for _suffix, _carry, _mode in (("_down", 0, 2), ("_up", 1, 0)):
+    for _suffix, _carry, _mode in (("_down", 0, AVERAGE_DOWN), ("_up", 1, AVERAGE_UP)):
         _meaning = f"(trunc:a (lshr (add (add ({_widen}:wide a) ({_widen}:wide b)) {_carry}) 1))"
         VXRM_OF[_lanes(_stem + _suffix, "0:00", op.COMMUTES, _meaning, _stem + ".v")] = _mode
 
@@ -70,7 +71,7 @@ WMACCSU: Final = _lanes("vwmaccsu", "0:110", 0, "(add (mul (sext:wide a) (zext:w
 FWMACC: Final = _lanes("vfwmacc", "0:110", op.COMMUTES, "(fma (fconvert:wide a) (fconvert:wide b) c)")
 FMA_DOWN: Final = _lanes("vfmacc_down", "0:000", op.COMMUTES, "(fma.down a b c)")
 FMA_UP: Final = _lanes("vfmacc_up", "0:000", op.COMMUTES, "(fma.up a b c)")
-FRM_OF: Final = {FMA_DOWN: 2, FMA_UP: 3}
+FRM_OF: Final = {FMA_DOWN: RDN, FMA_UP: RUP}
 
 # Saturating truncations, by any power of two.
 CLIP: Final = _lanes(
@@ -84,17 +85,18 @@ FCLASS: Final = _lanes("vfclass", "0:0", 0, f"(zext:a (concat {_CLASSES}))")
 # Conversions to at most twice or half the width: the middle of the mnemonic, and the frm if it is not the current one.
 CONVERSIONS: Final[dict[Opcode, tuple[str, int]]] = {
     op.FPTOSI: ("rtz.x.f", -1), op.FPTOUI: ("rtz.xu.f", -1), op.SITOFP: ("f.x", -1), op.UITOFP: ("f.xu", -1),
-    op.FPEXT: ("f.f", -1), op.FPTRUNC: ("f.f", -1), op.INTRINSIC_LRINT: ("x.f", -1), op.LROUND: ("x.f", 4),
+    op.FPEXT: ("f.f", -1), op.FPTRUNC: ("f.f", -1), op.INTRINSIC_LRINT: ("x.f", -1), op.LROUND: ("x.f", RMM),
 }  # fmt: skip
+_PRECISION: Final = "(select (eq width:a 32) 24:a 53:a)"
 for _name, _middle, _mode, _meaning in (
     ("vfcvt_sat", "rtz.x.f", -1, "(select (is_nan a) signed_max:result (fptosi_sat:result a))"),
     ("vfcvt_usat", "rtz.xu.f", -1, "(select (is_nan a) -1:result (fptoui_sat:result a))"),
-    ("vfcvt_even", "x.f", 0, "(select (is_nan a) signed_max:result (fptosi_sat:result (frint a)))"),
-    ("vfcvt_down", "x.f", 2, "(select (is_nan a) signed_max:result (fptosi_sat:result (ffloor a)))"),
-    ("vfcvt_up", "x.f", 3, "(select (is_nan a) signed_max:result (fptosi_sat:result (fceil a)))"),
+    ("vfcvt_even", "x.f", RNE, "(select (is_nan a) signed_max:result (fptosi_sat:result (frint a)))"),
+    ("vfcvt_down", "x.f", RDN, "(select (is_nan a) signed_max:result (fptosi_sat:result (ffloor a)))"),
+    ("vfcvt_up", "x.f", RUP, "(select (is_nan a) signed_max:result (fptosi_sat:result (fceil a)))"),
     ("vfncvt_odd", "rod.f.f", -1, "(fconvert.odd:result a)"),
     # Rounds towards zero. Clearing the bits that do not fit first makes the conversion exact.
-    ("vfcvt_chop", "f.xu", 1, "(uitofp:a (and a (not (lshr (lshr -1 (ctlz a)) (select (eq width:a 32) 24:a 53:a)))))"),
+    ("vfcvt_chop", "f.xu", RTZ, f"(uitofp:a (and a (not (lshr (lshr -1 (ctlz a)) {_PRECISION}))))"),
 ):
     CONVERSIONS[_lanes(_name, "0:1", 0, _meaning)] = (_middle, _mode)
 

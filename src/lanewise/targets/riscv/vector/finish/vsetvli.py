@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from lanewise.analysis.graph import Graph, Loop, control_flow
 from lanewise.ir.code import Block, Function, Inst, Value, immediate
-from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed
 from lanewise.targets.riscv.isa.row import vtype
 from lanewise.targets.riscv.isa.table import row
@@ -18,6 +17,7 @@ from lanewise.targets.riscv.registers import GPR, ZERO, x
 from lanewise.targets.riscv.vector.finish.needs import Need, Needs, sew_and_ratio, type_bit, with_ratios
 from lanewise.targets.riscv.vector.form import (
     ACCUMULATES,
+    LARGEST_IMMEDIATE,
     SET_LENGTH,
     VLMAX,
     WIDER_SEW,
@@ -27,8 +27,6 @@ from lanewise.targets.riscv.vector.form import (
     passthru_index,
     same_length,
 )
-
-LARGEST_IMMEDIATE: Final = 31
 
 
 class Setting:
@@ -76,12 +74,11 @@ def insert_vsetvli(function: Function) -> None:
     builder = MachineBuilder(function)
     needs = Needs(builder.subtarget)
     runs = {block: _runs(block, needs) for block in function.blocks}
+    entries: dict[Block, Setting | None] = {}
     if len(function.blocks) > 1:
         graph = control_flow(function)
         _prepare_loops(graph, runs)
         entries = _entry_settings(graph, runs)
-    else:
-        entries = {}
     for block in function.blocks:
         _settle(runs[block], entries.get(block))
         _emit(builder, runs[block], entries.get(block))

@@ -8,7 +8,8 @@ from lanewise.ir.flags import EQ, NE
 from lanewise.ir.types import Type
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.support.hints import Final
-from lanewise.support.integers import next_power_of_two
+from lanewise.support.integers import is_power_of_two, next_power_of_two
+from lanewise.targets.riscv.isa.row import fclass_mask
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.legalize.pieces import parts_of, subtarget_of
 from lanewise.targets.riscv.vector.shapes import has_arithmetic, is_too_long
@@ -20,7 +21,7 @@ def promote(b: Legalizer, inst: Inst) -> list[Value]:
     """Compute halves or bfloats as singles."""
     narrow, type = inst.args[0].type, inst.defs[0].type
     args = [_single(b, value, False) if value.type is narrow else value for value in inst.args]
-    if inst.op.shape[0] != inst.op.shape[2]:
+    if inst.op.shape.startswith("0:1"):  # a compare or a conversion, whose result is no float
         return b.again(inst, [type], args, inst.flags)
     return [b.value(op.FPTRUNC, type, b.again(inst, [args[0].type], args, inst.flags).copy())]
 
@@ -103,8 +104,7 @@ def from_integer(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def classify(b: Legalizer, inst: Inst) -> list[Value]:
-    """`vfclass` numbers the classes as LLVM does, but that its NaNs come last."""
-    wanted, classes = inst.imm >> 2 | (inst.imm & 3) << 8, b.unary(rv.FCLASS, inst.args[0])
-    if wanted & wanted - 1:
-        return [b.icmp(NE, b.binary(op.AND, classes, wanted), 0)]
-    return [b.icmp(EQ, classes, wanted)]
+    wanted, classes = fclass_mask(inst.imm), b.unary(rv.FCLASS, inst.args[0])
+    if is_power_of_two(wanted):
+        return [b.icmp(EQ, classes, wanted)]
+    return [b.icmp(NE, b.binary(op.AND, classes, wanted), 0)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from lanewise.analysis.known_bits import never_nan
 from lanewise.ir.code import Inst, Value
+from lanewise.ir.numbers import exponent_bias, fraction_bits
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.rewrite.matching import Match
 from lanewise.rewrite.rules import RuleSet
@@ -13,9 +14,6 @@ from lanewise.targets.riscv.vector.shapes import has_arithmetic, is_too_long
 
 LOWERINGS = RuleSet(find_opcode)
 rule = LOWERINGS.add
-
-FRACTION_BITS = {16: 10, 32: 23, 64: 52}
-BIAS = {16: 15, 32: 127, 64: 1023}
 
 
 def by_rule(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -75,11 +73,11 @@ for name, pattern, result in (
 
 def counts_in(m: Match, bits: int) -> bool:
     """Whether a float of that width, whose exponent tells where the highest bit is, is at hand."""
-    type = m["x"].type
-    if m.type is not type or bits not in BIAS or not has_arithmetic(type.with_bits(bits), m.context):
+    floats = m.type.with_bits(bits)
+    if m.type is not m["x"].type or not has_arithmetic(floats, m.context):
         return False
-    m.bind("fraction", FRACTION_BITS[bits])
-    return m.bind("bias", BIAS[bits]) and m.bind("top", BIAS[bits] + type.bits - 1)
+    bias = exponent_bias(floats)
+    return m.bind("fraction", fraction_bits(floats)) and m.bind("bias", bias) and m.bind("top", bias + m.type.bits - 1)
 
 
 def counts_in_place(m: Match) -> bool:
@@ -130,7 +128,7 @@ for name, number in (("fminimum", "fminimumnum"), ("fmaximum", "fmaximumnum")):
 
 def binds_integral(m: Match) -> bool:
     """From this magnitude on every float is an integer. The bits of magnitudes are ordered like their values."""
-    return not m.type.is_bfloat and m.bind("integral", float_bits(2.0 ** FRACTION_BITS[m.type.bits], m.type.bits))
+    return not m.type.is_bfloat and m.bind("integral", float_bits(2.0 ** fraction_bits(m.type), m.type.bits))
 
 
 for name, convert in (

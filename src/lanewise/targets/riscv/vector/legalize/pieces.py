@@ -10,11 +10,19 @@ from lanewise.ir.memory import Memory, StackSlot
 from lanewise.ir.types import Type
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import split_lanes
+from lanewise.support.hints import Final
 from lanewise.support.integers import next_power_of_two
+from lanewise.targets.riscv.registers import STACK_ALIGN
 from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.lanes import is_whole, times, whole
 from lanewise.targets.riscv.vector.shapes import element_bits, is_too_long
+
+# Which operands hold lanes, where the others are indices, lengths or masks.
+MOVED_OPERANDS: Final = {
+    op.EXTRACT_VECTOR_ELT: [0], op.INSERT_VECTOR_ELT: [0, 1], op.VP_REVERSE: [0], op.VP_SPLICE: [0, 1],
+    op.VECTOR_COMPRESS: [0, 2],
+}  # fmt: skip
 
 
 def subtarget_of(b: Legalizer) -> Subtarget:
@@ -99,23 +107,16 @@ def part_lengths(b: Legalizer, length: Value, type: Type, lanes: int) -> list[Va
 
 def in_wider_lanes(b: Legalizer, inst: Inst) -> list[Value]:
     """Move the lanes of a mask, or of an odd width, in whole elements."""
-    old = inst.args[0].type if inst.args else inst.defs[0].type
-    bits = element_bits(old)
-    moved = 1 if inst.op is op.EXTRACT_VECTOR_ELT or inst.op is op.VP_REVERSE else len(inst.args)
-    if inst.op in (op.INSERT_VECTOR_ELT, op.VP_SPLICE, op.VP_MERGE):
-        moved = 2
-    extension = op.ZEXT if old.bits == 1 else op.ANYEXT
+    old = inst.args[0].type
+    bits, extension = element_bits(old), op.ZEXT if old.bits == 1 else op.ANYEXT
     args = inst.args.copy()
-    for index in range(moved):
-        if inst.op is not op.VECTOR_COMPRESS or index != 1:
-            value = args[index]
-            args[index] = (
-                b.undef(value.type.with_bits(bits)) if value.is_undefined() else b.resize(value, bits, extension)
-            )
+    for index in MOVED_OPERANDS.get(inst.op) or list(range(len(args))):
+        value = args[index]
+        args[index] = b.undef(value.type.with_bits(bits)) if value.is_undefined() else b.resize(value, bits, extension)
     results = b.again(inst, [value.type.with_bits(bits) for value in inst.defs], args)
-    return [
-        b.icmp(NE, each, 0) if old.bits == 1 and each.type.is_vector else b.resize(each, old.bits) for each in results
-    ]
+    if old.bits == 1 and results[0].type.is_vector:
+        return [b.icmp(NE, result, 0) for result in results]
+    return [b.resize(result, old.bits) for result in results]
 
 
 class Scratch:
@@ -126,7 +127,7 @@ class Scratch:
         self.lane_bytes = type.bits // 8
         self.padded = type.with_lanes(next_power_of_two(type.lanes)) if type.is_scalable else type
         self.is_padded = self.padded is not type and not is_too_long(type, subtarget_of(b))
-        slot = StackSlot(self.padded.lanes * self.lane_bytes, min(self.lane_bytes, 16), type.is_scalable)
+        slot = StackSlot(self.padded.lanes * self.lane_bytes, min(self.lane_bytes, STACK_ALIGN), type.is_scalable)
         b.function.slots.append(slot)
         self.start = b.value(op.FRAME_INDEX, subtarget_of(b).pointer, [], 0, slot)
 
@@ -134,7 +135,7 @@ class Scratch:
         return self.b.binary(op.PTR_ADD, self.start, times(self.b, word(self.b, lane), self.lane_bytes))
 
     def memory(self, type: Type) -> Memory:
-        return Memory(type, min(self.lane_bytes, 16))
+        return Memory(type, min(self.lane_bytes, STACK_ALIGN))
 
     def store(self, value: Value, lane: Value | int = 0) -> None:
         if self.is_padded and lane == 0 and value.type.is_scalable:  # whole registers need no length

@@ -9,6 +9,7 @@ from lanewise.ir.types import Type
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.support.integers import is_power_of_two
+from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE
 from lanewise.targets.riscv.vector.lanes import is_whole
 from lanewise.targets.riscv.vector.legalize.pieces import (
     part_lengths,
@@ -83,14 +84,13 @@ def vector_length(b: Legalizer, inst: Inst) -> list[Value] | None:
     """Declines where `vsetvli` computes it."""
     subtarget, shape, count = subtarget_of(b), inst.info, inst.args[0]
     assert isinstance(shape, Type)
-    is_group = shape.is_scalable and is_power_of_two(shape.lanes) and shape.lanes * subtarget.elen >= 64
+    is_group = shape.is_scalable and is_power_of_two(shape.lanes) and shape.lanes * subtarget.elen >= BITS_PER_VSCALE
     if is_group and not is_too_long(shape, subtarget) and count.type.bits <= subtarget.xlen:
         return None
     most = scaled(b, shape.lanes, shape)
     count = word(b, count) if count.type.bits < subtarget.xlen else count
-    return [
-        b.resize(b.binary(op.UMIN, count, b.resize(most, count.type.bits, op.ZEXT)), inst.defs[0].type.bits, op.ZEXT)
-    ]
+    length = b.binary(op.UMIN, count, b.resize(most, count.type.bits, op.ZEXT))
+    return [b.resize(length, inst.defs[0].type.bits, op.ZEXT)]
 
 
 def long_step_vector(b: Legalizer, inst: Inst) -> list[Value]:

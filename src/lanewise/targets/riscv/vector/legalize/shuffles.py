@@ -9,7 +9,7 @@ from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes
 from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.lanes import constant_lanes, splat_source, whole
-from lanewise.targets.riscv.vector.legalize.permutations import every_nth, reversed_lanes, zipped
+from lanewise.targets.riscv.vector.legalize.permutations import every_nth, index_type, reversed_lanes, zipped
 from lanewise.targets.riscv.vector.legalize.pieces import (
     numbers,
     parts_of,
@@ -184,21 +184,19 @@ def _moved(b: Legalizer, type: Type, group: list[Pick], picks: list[Pick]) -> Va
         return slide_up(b, b.undef(type), source, word(b, distance), whole(b))
     if _is_broadcast(group):
         return b.value(rv.PERMUTE, type, [source, word(b, group[0].lane)])
-    is_large = group_size(type, subtarget_of(b)) > 1
     lanes = [pick.lane for pick in group]
     if group[0].at == 0 and _is_dense(group) and lanes == sorted(set(lanes)):
         chosen = set(lanes)
         mask = numbers(b, type.with_bits(1), [int(lane in chosen) for lane in range(type.lanes)])
         return b.value(op.VECTOR_COMPRESS, type, [source, mask, b.undef(type)])
-    index_type = type.with_bits(
-        16 if (is_large and type.bits > 16) or (type.bits == 8 and type.lanes > 256) else type.bits
-    )
-    if is_too_long(index_type, subtarget_of(b)):
+    is_large = group_size(type, subtarget_of(b)) > 1
+    numbering = type.with_bits(16) if is_large and type.bits > 16 else index_type(b, type)
+    if is_too_long(numbering, subtarget_of(b)):
         return _from_scalars(b, type, group)
     indices = [-1] * type.lanes
     for pick in picks:
         indices[pick.at] = pick.lane if splat_source(pick.source) is None else -1
-    return b.value(rv.PERMUTE, type, [source, numbers(b, index_type, indices)])
+    return b.value(rv.PERMUTE, type, [source, numbers(b, numbering, indices)])
 
 
 def _stride(b: Legalizer, type: Type, picks: list[Pick]) -> int:

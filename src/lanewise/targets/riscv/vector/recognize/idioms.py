@@ -10,11 +10,11 @@ from lanewise.ir.memory import Memory
 from lanewise.ir.types import scalar
 from lanewise.rewrite.simplify import Simplifier
 from lanewise.support.hints import Final
-from lanewise.support.integers import next_power_of_two, signed
+from lanewise.support.integers import next_power_of_two
 from lanewise.targets.riscv.subtarget import Subtarget
 from lanewise.targets.riscv.vector import opcodes as rv
-from lanewise.targets.riscv.vector.lanes import constant_lanes
-from lanewise.targets.riscv.vector.shapes import has_odd_lanes
+from lanewise.targets.riscv.vector.lanes import constant_lanes, splat_source
+from lanewise.targets.riscv.vector.shapes import has_odd_lanes, integers
 
 
 def find_idioms(function: Function, subtarget: Subtarget) -> None:
@@ -112,16 +112,13 @@ def _indexed(b: Simplifier, inst: Inst, subtarget: Subtarget) -> list[Value] | N
     if step.type.is_vector and step.type.bits > subtarget.elen:
         return None
     if data and not varying:
-        step = b.constant(type.with_element(scalar(type.bits)), 0)  # the lanes of a strided store have no order
+        step = b.constant(integers(type), 0)  # the lanes of a strided store have no order
     types = [value.type for value in inst.defs]
     return b.emit(rv.STORE if data else rv.LOAD, types, [base, step, *inst.args[-2:], *data], info=inst.info)
 
 
 def _scalar(b: Simplifier, value: Value) -> Value | None:
-    if value.constant is not None:
-        return b.constant(value.type.element, signed(value.constant, value.type.bits))
-    splat = value.defined_by(op.SPLAT_VECTOR)
-    return splat.args[0] if splat is not None else None
+    return splat_source(value) if value.constant is None else b.constant(value.type.element, value.constant)
 
 
 def _narrowed(b: Simplifier, offsets: Value, data_bits: int) -> Value:

@@ -137,9 +137,7 @@ class Access:
         if not (is_exact or (is_plain and last + (count - 1) * factor < self.type.lanes)):
             return []
         mask = self._field_mask(type, factor, first)
-        length = (
-            self._field_length(factor) if not is_plain else whole(b) if count == type.lanes else b.constant(S32, count)
-        )
+        length = b.constant(S32, op.WHOLE if count == type.lanes else count) if is_plain else self._field_length(factor)
         for field in range(first, last):
             if self._field_mask(type, factor, field + 1) is not mask:
                 return []
@@ -208,15 +206,11 @@ def _weave(rows: list[list[Value]]) -> list[Value]:
 
 
 def _deinterleaved(inst: Inst) -> list[Value]:
-    """The fields, through a tree of G_DEINTERLEAVE."""
+    """The fields, through two levels of G_DEINTERLEAVE."""
     rows = []
     for value in inst.defs:
         users = value.users()
-        if (
-            len(users) != 1
-            or users[0].op is not op.DEINTERLEAVE
-            or value.type.lanes * MOST_FIELDS < inst.args[0].type.lanes
-        ):
+        if len(users) != 1 or users[0].op is not op.DEINTERLEAVE:
             return inst.defs
         rows.append(users[0].defs)
     return inst.defs if _differ([len(row) for row in rows]) else _weave(rows)
@@ -265,7 +259,7 @@ def _shuffled_fields(b: Simplifier, inst: Inst, only_factor: int = 0) -> list[Va
         width, columns = inst.args[0].type.lanes, [numbers[field::factor] for field in range(factor)]
         starts = [_start_of(column, 1) for column in columns]
         runs = [start >= 0 and start % width + lanes <= width and not start % width % lanes for start in starts]
-        if False not in [runs[field] or max(columns[field]) < 0 for field in range(factor)]:
+        if all(runs[field] or max(columns[field]) < 0 for field in range(factor)):
             undefined = b.undef(inst.defs[0].type.with_lanes(lanes))
             return [subvector(b, inst.args[at // width], at % width, lanes) if at >= 0 else undefined for at in starts]
     return []

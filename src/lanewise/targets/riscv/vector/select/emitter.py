@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lanewise.ir import opcodes as op
-from lanewise.ir.code import Block, Function, Inst, Value, immediate
+from lanewise.ir.code import Inst, Value, immediate
 from lanewise.ir.types import Type, scalar, vector
 from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
@@ -18,6 +18,7 @@ from lanewise.targets.riscv.vector.form import (
     ANY_SEW,
     FIRST_LANE,
     LANES,
+    LARGEST_IMMEDIATE,
     MASKS,
     SHRINKS,
     STRETCHES,
@@ -34,10 +35,6 @@ MASK_LANES: Final = SHRINKS | STRETCHES | ANY_SEW
 
 
 class Emitter(Selector):
-    def __init__(self, function: Function) -> None:
-        super().__init__(function)
-        self._shared_constants: dict[tuple[Block, Value], Value] = {}
-
     def new_vector(self, type: Type) -> Value:
         return virtual(register_class(type, self.subtarget), stored(type))
 
@@ -96,17 +93,14 @@ class Emitter(Selector):
 
     def amount(self, value: Value) -> tuple[str, Value]:
         """The last letter of a slide or gather by a scalar, and its operand."""
-        if value.constant is not None and value.constant < 32:
+        if value.constant is not None and value.constant <= LARGEST_IMMEDIATE:
             return "i", immediate(value.constant)
         return "x", self.zext(value)
 
     def integer_operand(self, source: Value) -> Value | None:
         """A scalar as a .vx instruction takes it. On RV32 the instruction extends its sign to 64 bits."""
-        if source.type.bits <= self.xlen:
-            return self.gpr(source)
-        if source.constant is not None:
-            return self.gpr(source) if fits_signed(signed(source.constant, 64), 32) else None
-        return None
+        is_short = source.constant is not None and fits_signed(signed(source.constant, 64), 32)
+        return self.gpr(source) if source.type.bits <= self.xlen or is_short else None
 
     def lane_operand(self, source: Value, type: Type) -> tuple[str, Value]:
         """A scalar that is only moved, from the bank that it is in: `x` or `f`, and the register."""
@@ -136,16 +130,15 @@ class Emitter(Selector):
         found = self.registers.get(value)
         if found is not None:
             return found
-        regclass = register_class(value.type, self.subtarget)
         if value.is_undefined():
             return self.insert(Inst(op.IMPLICIT_DEF, [self.new_vector(value.type)], [])).defs[0]
-        if regclass.size > LARGEST_SHARED:
+        if register_class(value.type, self.subtarget).size > LARGEST_SHARED:
             return self._constant_vector(value)
         block = self.outside_loops()
-        found = self._shared_constants.get((block, value))
+        found = self.hoisted.get((block, value, 0))
         if found is None:
             self.go_to_end(block)
-            found = self._shared_constants[block, value] = self._constant_vector(value)
+            found = self.hoisted[block, value, 0] = self._constant_vector(value)
             self.go_back()
         return found
 
