@@ -5,15 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lanewise.driver.choice import options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
 from lanewise.support.errors import Error, UsageError
-from lanewise.support.limits import MAX_FILE_BYTES
-from lanewise.support.source import Source
+from lanewise.support.source import Source, read_bytes
 from lanewise.targets.target import Options
 
 if TYPE_CHECKING:
@@ -82,12 +80,9 @@ class Program(_Kernels):
     def _prepare(self, name: str, args: Sequence[Any]) -> tuple[Loaded, list[Any]]:
         if not self._is_gcn:
             raise UsageError("only GCN programs have kernels to launch; use `call`")
-        from lanewise.interpret.arguments import is_pointer, to_bytes
+        from lanewise.interpret.arguments import kernel_arguments
 
-        parameters = self._module.definition(name).signature.parameters
-        if len(parameters) == len(args):  # the source knows types, which the code object does not
-            args = [arg if is_pointer(one) else to_bytes(one, arg) for one, arg in zip(parameters, args, strict=True)]
-        return self._code_object._prepare(name, args)
+        return self._code_object._prepare(name, kernel_arguments(self._module.definition(name).signature, args))
 
     def call(self, name: str, *args: Any, vlen: int = 128, max_steps: int | None = None) -> Any:
         """Run a RISC-V function in the simulator, and return its result."""
@@ -113,15 +108,10 @@ def load(path: str | os.PathLike[str] | bytes) -> CodeObject:
     if isinstance(path, bytes):
         return CodeObject(path)
     try:
-        with Path(path).open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise Error(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-        return CodeObject(data)
-    except (OSError, Error) as cause:
-        error = cause if isinstance(cause, Error) else Error(f"cannot read the file: {cause.strerror}")
-        error.path = os.fspath(path)
-        raise error from None
+        return CodeObject(read_bytes(os.fsdecode(path)))
+    except Error as error:
+        error.path = os.fsdecode(path)
+        raise
 
 
 def source_of(ir: object, options: Options) -> Source:

@@ -6,10 +6,11 @@ import os
 
 from lanewise.api.programs import source_of
 from lanewise.driver.choice import options_named
-from lanewise.prove.jobs import Job, Verification, read_after
+from lanewise.prove.jobs import Job, Verification
 from lanewise.prove.verdicts import Verdict
 from lanewise.support.errors import UsageError
 from lanewise.support.integers import is_power_of_two
+from lanewise.support.source import read_bytes
 
 
 def verify(
@@ -21,6 +22,6 @@ def verify(
     path = Job.after_path
     if isinstance(after, os.PathLike):
         path = os.fsdecode(after)
-        after = read_after(path)
+        after = read_bytes(path)
     data = after if after is None or isinstance(after, bytes) else str(after).encode(errors="surrogateescape")
     return list(Verification(Job(source_of(ir, options_named(target)), data, path, target, vlen, timeout)).verdicts())

@@ -12,15 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from lanewise.api.programs import Program, load
+from lanewise.api.programs import load
 from lanewise.cli import values
 from lanewise.cli.process import write_output
 from lanewise.driver.choice import likely_triple, options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.driver.inputs import read_input
 from lanewise.interpret import calls
+from lanewise.interpret.arguments import kernel_arguments
 from lanewise.ir.code import Function
-from lanewise.support.errors import UsageError
+from lanewise.ir.module import Module
+from lanewise.support.errors import UsageError, no_such_function
+from lanewise.support.source import read_bytes
 
 Runner = Callable[[list[Any]], Any]
 
@@ -30,7 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", help=".ll, .bc, .c or .cl; or a code object, .hsaco")
     parser.add_argument("function")
     parser.add_argument("values", nargs="*", metavar="ARGUMENT", help=values.HELP)
-    parser.add_argument("--target", help="compile for this, and simulate (default: interpret the IR)")
+    code = parser.add_mutually_exclusive_group()
+    code.add_argument("--target", help="compile for this, and simulate (default: interpret the IR)")
+    code.add_argument("--object", metavar="FILE", help="simulate the code that any compiler put in this ELF file")
     parser.add_argument("--groups", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="work-groups (default: 1)")
     parser.add_argument("--group-size", type=_extent, default=[1], metavar="X[,Y[,Z]]", help="(default: 1)")
     parser.add_argument(
@@ -71,26 +76,47 @@ def run(arguments: Namespace) -> int:
 
 
 def _from_source(arguments: Namespace) -> tuple[Function, Runner]:
-    name, steps, options = arguments.function, arguments.max_steps, options_named(arguments.target)
+    options, image = options_named(arguments.target), b""
+    if arguments.object:
+        from lanewise.prove.machine import open_machine
+
+        image = read_bytes(arguments.object)
+        machine = open_machine(image, arguments.vlen, arguments.object)
+        options = machine.options
+        if arguments.function not in machine.functions:
+            raise no_such_function(arguments.function, list(machine.functions))
     source = read_input(arguments.file, options)
     options.triple = options.triple or likely_triple(source)
     compilation = Compilation(source, options)
-    module = compilation.module
-    function = module.definition(name)
-    is_kernel = function.signature.convention in ("amdgpu_kernel", "spir_kernel")
-    if not arguments.target:
-        if is_kernel:
-            return function, partial(_launch, partial(calls.launch, module), arguments)
-        return function, lambda args: calls.call(module, name, args, arguments.vlen // 64, steps)
-    compilation.run()
-    if compilation.errors:
-        raise function.error or compilation.errors[0]
-    program = Program(compilation)
-    if is_kernel:
-        return function, partial(_launch, program.launch, arguments)
-    if options.triple.startswith("amdgcn"):
-        raise UsageError(f"'{name}' is not a kernel; without --target, the interpreter can run it")
-    return function, lambda args: program.call(name, *args, vlen=arguments.vlen, max_steps=steps)
+    module, function = compilation.module, compilation.module.definition(arguments.function)
+    if arguments.target:
+        untouched = Compilation(source, options).module  # compiling changes a module
+        compilation.run()
+        if compilation.errors:
+            raise function.error or compilation.errors[0]
+        image = compilation.output("loadable" if function.signature.is_kernel() else "obj")
+        module, function = untouched, untouched.definition(function.name)
+    if function.error is not None:
+        raise function.error
+    if image:
+        return function, partial(_simulate, image, options.triple, module, function, arguments)
+    if function.signature.is_kernel():
+        return function, partial(_launch, partial(calls.launch, module), arguments)
+    return function, lambda args: calls.call(module, function.name, args, arguments.vlen // 64, arguments.max_steps)
+
+
+def _simulate(
+    image: bytes, triple: str, module: Module, function: Function, arguments: Namespace, args: list[Any]
+) -> Any:
+    if triple.startswith("riscv"):
+        from lanewise.simulate.riscv.calls import call
+
+        return call(image, function, args, arguments.vlen, arguments.max_steps)
+    if function.signature.is_kernel():
+        return _launch(load(image).launch, arguments, kernel_arguments(function.signature, args))
+    from lanewise.prove.gcn.calls import call as call_alone
+
+    return call_alone(image, module, function, args)
 
 
 def _launch(launch: Callable[..., None], arguments: Namespace, args: list[Any]) -> None:

@@ -16,9 +16,10 @@ from lanewise.cli.values import parse_count, parse_vlen
 from lanewise.driver.choice import options_named
 from lanewise.driver.inputs import read_input
 from lanewise.prove.batches import Batch
-from lanewise.prove.jobs import Job, read_after
+from lanewise.prove.jobs import Job
 from lanewise.prove.verdicts import REFUTED, VERDICTS, Verdict
 from lanewise.support.errors import Error, UsageError
+from lanewise.support.source import read_bytes
 
 SUFFIXES = (".ll", ".mir")
 
@@ -76,7 +77,7 @@ def _jobs(arguments: Namespace) -> list[Job]:
         "functions": tuple(arguments.function),
     }
     if len(paths) == 2 and not arguments.target and not any(map(os.path.isdir, paths)):
-        return [Job(read_input(paths[0], options), read_after(paths[1]), paths[1], **common)]
+        return [Job(read_input(paths[0], options), read_bytes(paths[1]), paths[1], **common)]
     return [Job(read_input(file, options), **common) for path in paths for file in _files(path)]
 
 

@@ -89,6 +89,8 @@ def _store(o: Operation, value: Lanes, pointer: Lanes) -> list[Lanes]:
     count, width = _stored_lanes(o, o.inst.args[0].type)
     parts = [o.environment.settled(lane) for lane in value]
     narrowed = [part.trunc(width) for part in (parts if count > 1 else [concat(parts)])]
+    if count == 1 and width % 8:  # the padding of poison is arbitrary too
+        narrowed.append(o.environment.settled(Lane(constant(-width % 8, 0), value[0].poison)))
     _write(o, _object(o, pointer, count * width), concat(narrowed), _space(o, 1))
     return []
 

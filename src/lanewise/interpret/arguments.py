@@ -6,6 +6,7 @@ An aggregate is a tuple with one item for each part, or `bytes`.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -82,6 +83,13 @@ def to_bytes(parameter: Parameter, value: Any) -> bytes:
         for number, lane in enumerate(to_lanes(part, item)):
             whole |= lane << 8 * part.offset + number * part.type.bits
     return whole.to_bytes(parameter.size, "little")
+
+
+def kernel_arguments(signature: Signature, args: Sequence[Any]) -> list[Any]:
+    """With bytes for each value, as a code object does not know its type. A wrong count is the launch's to report."""
+    if len(args) != len(signature.parameters):
+        return list(args)
+    return [arg if is_pointer(one) else to_bytes(one, arg) for one, arg in zip(signature.parameters, args, strict=True)]
 
 
 def _dtype(part: Part) -> Any:

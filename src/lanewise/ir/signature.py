@@ -37,6 +37,9 @@ class Signature:
         self.named = -1  # if variadic, how many parameters come before the dots
         self.tail = ""  # at a call: "tail", "musttail", "notail" or empty
 
+    def is_kernel(self) -> bool:
+        return self.convention in ("amdgpu_kernel", "spir_kernel")
+
 
 def void_signature() -> Signature:
     return Signature([], Parameter("", [], 0, 1, {}))

@@ -21,12 +21,14 @@ from lanewise.prove.reports import describe
 from lanewise.prove.samples import Point, Trial
 from lanewise.prove.terms import APPROXIMATION, ARBITRARY, CHOICE
 from lanewise.prove.verdicts import PROVED, REFUTED, TESTED, UNSUPPORTED, Counterexample, Verdict
-from lanewise.prove.world import World
+from lanewise.prove.world import AlwaysUndefined, World
 from lanewise.support.errors import Error, Unsupported
 
 MOST_PATHS = 64
 MOST_REPLAYS = 3
 TRIALS = 12  # inputs that a function with loops is tested on
+PATIENCE = 2.0  # seconds to look for one such input, however short the time limit
+SKEW = 0x5000  # moves private objects, within their margins and keeping their alignment
 DEEPEST_TERM = 20_000
 
 
@@ -87,6 +89,8 @@ class _Comparison:
             except NeedsNumbers as obstacle:
                 self.doubt = f"it has {obstacle.construct}"
                 example = self._test()
+        except AlwaysUndefined as cause:
+            return Verdict(name, PROVED, f"any code will do, as on every input it has {cause}")
         except Error as error:
             return Verdict(name, UNSUPPORTED, error.construct if isinstance(error, Unsupported) else error.message)
         if example is not None and self.may_reassociate:
@@ -101,11 +105,11 @@ class _Comparison:
         wanted = run_function(self.before, problem.arguments, before)
         self.may_reassociate |= before.may_reassociate
         written = ((run.base, offset) for run in before.memory.runs for offset in run.bytes)
-        if not problem.layout.constant_reads.isdisjoint(written):  # undefined behaviour
-            problem.facts.append(problem.terms.false)
+        if not problem.layout.constant_reads.isdisjoint(written):
+            raise AlwaysUndefined("a write to constant memory")
         trails: list[tuple[bool, ...]] = [()]
         for number in count():
-            if not trails or (problem.point is not None and problem.terms.false in problem.facts):
+            if not trails or problem.terms.false in problem.facts:
                 return
             if number == MOST_PATHS:
                 raise NeedsNumbers(f"more than {MOST_PATHS} paths")
@@ -145,17 +149,28 @@ class _Comparison:
     def _replay(self, point: Point) -> tuple[Counterexample | None, bool]:
         """Run both functions on one input. Also says whether the first one's behaviour is defined there."""
         problem = Problem(self.module, self.before, self.settings, point)
-        for refinement in self._paths(problem):
-            for doubt in refinement.doubts():
-                difference = doubt and refinement.difference(doubt)
-                if difference:
-                    return describe(problem, self.before, *difference), True
+        example, is_defined = self._run_both(problem)
+        if example is not None and (problem.stack or problem.symbols):
+            again = self._run_both(Problem(self.module, self.before, replace(self.settings, skew=SKEW), point))[0]
+            if again is None or again.before != example.before:
+                raise Unsupported("a result that depends on where a local variable or a constant lies")
+        return example, is_defined
+
+    def _run_both(self, problem: Problem) -> tuple[Counterexample | None, bool]:
+        try:
+            for refinement in self._paths(problem):
+                for doubt in refinement.doubts():
+                    difference = doubt and refinement.difference(doubt)
+                    if difference:
+                        return describe(problem, self.before, *difference), True
+        except AlwaysUndefined:
+            return None, False
         return None, problem.terms.false not in problem.facts
 
     def _test(self) -> Counterexample | None:
-        passed, end = 0, process_time() + self.settings.seconds
+        passed, start = 0, process_time()
         for seed in range(4 * TRIALS):
-            if passed == TRIALS or (passed and process_time() > end):
+            if passed == TRIALS or process_time() - start > max(self.settings.seconds, 0 if passed else PATIENCE):
                 break
             try:
                 example, is_defined = self._replay(Trial(self.before, seed))

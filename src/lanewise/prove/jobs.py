@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 from lanewise.driver.choice import likely_triple, make_target, options_named
 from lanewise.driver.compilation import Compilation
-from lanewise.ir.code import Function
 from lanewise.ir.module import Module
 from lanewise.prove.comparison import compare_functions, compare_with_code
 from lanewise.prove.isolation import each_isolated
@@ -18,7 +17,6 @@ from lanewise.prove.machine import ELF_MAGIC, Launcher, Machine, open_machine
 from lanewise.prove.problem import Settings
 from lanewise.prove.verdicts import UNSUPPORTED, Verdict
 from lanewise.support.errors import Error, Unsupported
-from lanewise.support.limits import MAX_FILE_BYTES
 from lanewise.support.source import Source
 from lanewise.syntax.reading import is_mir, parse, sniff_triple
 from lanewise.targets.target import Options
@@ -50,19 +48,15 @@ class Verification:
         options = options_named(job.target)
         after = job.after if job.after is not None else self._compile(options)
         if after.startswith(ELF_MAGIC):
-            try:
-                self.machine = open_machine(after, job.vlen)
-            except Error as error:
-                error.path = error.path or job.after_path
-                raise
+            self.machine = open_machine(after, job.vlen, job.after_path)
             self.module = self.after = _parse(job.before, self.machine.options)
             present = self.machine.functions
         else:
             second = Source(after.decode(errors="surrogateescape"), job.after_path)
             options.triple = options.triple or sniff_triple(second) or likely_triple(job.before)
             self.module, self.after = _parse(job.before, options), _parse(second, options)
-            present = _defined(self.after)
-        names = [name for name in _defined(self.module) if name in present or name in self.failures]
+            present = [function.name for function in self.after.definitions()]
+        names = [one.name for one in self.module.definitions() if one.name in present or one.name in self.failures]
         chosen = [name for name in names if name in job.functions or not job.functions]
         self.names = chosen[job.share[0] :: job.share[1]]
 
@@ -103,36 +97,22 @@ class Verification:
             if os.environ.get("LANEWISE_TRACEBACK") or isinstance(fault, MemoryError):
                 raise
             return Verdict(name, UNSUPPORTED, f"a fault in lanewise, please report it: {fault!r}")
-        self._add_command(verdict, function)
-        return verdict
-
-    def _add_command(self, verdict: Verdict, function: Function) -> None:
         example = verdict.counterexample
         if example is not None and example.arguments is not None:
-            words = ["lanewise", "run", self.job.before.path, function.name]
-            if self.job.target and self.machine is not None:
-                words += ["--target", self.job.target]
-            if self.machine is not None and self.machine.options.triple.startswith("riscv"):
-                words += ["--vlen", str(self.job.vlen)]
-            example.command = shlex.join([*words, "--", *example.arguments])
+            example.command = shlex.join(["lanewise", "run", *self._how_to_run(name), "--", *example.arguments])
+        return verdict
+
+    def _how_to_run(self, name: str) -> list[str]:
+        """The second function, if a command can name it. Else the first."""
+        job, has_path = self.job, self.job.after_path != Job.after_path
+        if self.machine is None:
+            return [job.after_path if has_path else job.before.path, name]
+        words = [job.before.path, name]
+        if has_path or (job.after is None and job.target):
+            words += ["--object", job.after_path] if has_path else ["--target", str(job.target)]
+        is_scalable = self.machine.options.triple.startswith("riscv")
+        return words + ["--vlen", str(64 * self.machine.vscale)] * is_scalable
 
 
 def _parse(source: Source, options: Options) -> Module:
     return parse(source, make_target(options).dialect)
-
-
-def _defined(module: Module) -> list[str]:
-    return [name for name, function in module.functions.items() if function.blocks or function.error]
-
-
-def read_after(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise Error(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    except (OSError, Error) as cause:
-        error = cause if isinstance(cause, Error) else Error(f"cannot read the file: {cause.strerror}")
-        error.path = path
-        raise error from None
-    return data

@@ -46,9 +46,13 @@ class Launcher(Protocol):
         """Test what cannot be run for one work-item alone. None if that does not work either."""
 
 
-def open_machine(image: bytes, vlen: int) -> Machine:
-    name = _MODULES.get(int.from_bytes(image[18:20], "little"))
-    if name is None:
-        raise Error("the object is for neither AMD GCN nor RISC-V")
-    machine: Machine = import_module(f"lanewise.prove.{name}").open_machine(image, vlen)
+def open_machine(image: bytes, vlen: int, path: str = "") -> Machine:
+    try:
+        name = _MODULES.get(int.from_bytes(image[18:20], "little")) if image.startswith(ELF_MAGIC) else None
+        if name is None:
+            raise Error("this is no ELF object for AMD GCN or RISC-V")
+        machine: Machine = import_module(f"lanewise.prove.{name}").open_machine(image, vlen)
+    except Error as error:
+        error.path = error.path or path
+        raise
     return machine

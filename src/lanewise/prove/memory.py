@@ -15,7 +15,8 @@ from lanewise.prove.terms import Term, walk
 from lanewise.semantics.bits import FALSE, TRUE, Bits, concat, constant, pick
 from lanewise.support.errors import Unsupported
 
-OWN_SPACES = (2, 3, 5)  # all other address spaces are views of space 0
+PRIVATE_SPACE = 5
+OWN_SPACES = (2, 3, PRIVATE_SPACE)  # all other address spaces are views of space 0
 LARGEST_TABLE = 1024
 MARGIN = 0x8000  # an offset this near an object is taken to point into it
 FIRST_ADDRESS = 0x7100_0000  # of the objects that the prover places itself
@@ -40,14 +41,16 @@ class Region(NamedTuple):
     is_private: bool  # the caller cannot see it
     data: bytes | None = None  # what a constant holds
     choose: Callable[[int], Bits] | None = None  # gives each byte of uninitialized memory, by its address
+    is_bounded: bool = True  # not if another module defines it
 
 
 class Layout:
     """What the two functions' memories have in common."""
 
-    def __init__(self, terms: Terms, initial: Callable[[int, Bits], Bits]) -> None:
+    def __init__(self, terms: Terms, initial: Callable[[int, Bits], Bits], skew: int) -> None:
         self.terms = terms
         self.initial = initial
+        self.skew = skew
         self.regions: list[Region] = []
         self.end = FIRST_ADDRESS
         self.pointers: set[Term] = set()  # the arguments that are
@@ -57,10 +60,15 @@ class Layout:
         self._known_origins: dict[Term | None, frozenset[Term]] = {None: frozenset()}
 
     def add(
-        self, size: int, is_private: bool, data: bytes | None = None, choose: Callable[[int], Bits] | None = None
+        self,
+        size: int,
+        is_private: bool,
+        data: bytes | None = None,
+        choose: Callable[[int], Bits] | None = None,
+        is_bounded: bool = True,
     ) -> int:
-        self.regions.append(Region(self.end, size, is_private, data, choose))
-        self.end += (size + 2 * MARGIN + 0xFFFF) & ~0xFFFF
+        self.regions.append(Region(self.end + self.skew * is_private, size, is_private, data, choose, is_bounded))
+        self.end += (size + 3 * MARGIN + 0xFFFF) & ~0xFFFF
         return self.regions[-1].start
 
     def region_at(self, address: int) -> Region | None:
@@ -104,15 +112,15 @@ class Run(NamedTuple):
 
 
 class TermMemory:
-    """`locate` splits an address, under a guard, into a base and an offset."""
+    """`locate(address, size, space, guard)` splits the address of an access into a base and an offset."""
 
-    def __init__(self, layout: Layout, locate: Callable[[Bits, int, Bits], tuple[Base, int]]) -> None:
+    def __init__(self, layout: Layout, locate: Callable[[Bits, int, int, Bits], tuple[Base, int]]) -> None:
         self.layout = layout
         self.locate = locate
         self.runs: list[Run] = []
 
     def load(self, address: Bits, size: int, space: int = 0, guard: Bits = TRUE, invariant: bool = False) -> Bits:
-        base, offset = self.locate(address, space, guard)
+        base, offset = self.locate(address, size, space, guard)
         if invariant and base.term is None:
             self.layout.constant_reads.update((base, offset + number) for number in range(size))
         elif invariant and all(run.base != base for run in self.runs):
@@ -122,7 +130,7 @@ class TermMemory:
     def store(self, address: Bits, value: Bits, guard: Bits = TRUE, space: int = 0) -> None:
         if guard.equals(0):
             return
-        base, offset = self.locate(address, space, guard)
+        base, offset = self.locate(address, value.width // 8, space, guard)
         self.layout.unwritten.discard(base)
         last = next((run for run in reversed(self.runs) if self.layout.may_alias(run.base, base)), None)
         if last is None or last.base != base:

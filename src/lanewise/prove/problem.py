@@ -27,6 +27,7 @@ class Settings:
     seconds: float = 5.0  # of solving, for each function
     vscale: int = 2
     strict: bool = False  # arguments may be poison, and poison spreads in the second function too
+    skew: int = 0  # is added to the address of each object that the compiler is free to place
 
 
 class Problem:
@@ -34,17 +35,19 @@ class Problem:
 
     def __init__(self, module: Module, function: Function, settings: Settings, point: Point | None) -> None:
         self.module = module
+        self.function = function
         self.settings = settings
         self.point = point
         self.terms = Terms()
         self.prover = Prover(self.terms, settings.seconds)
-        self.layout = Layout(self.terms, self._initial)
+        self.layout = Layout(self.terms, self._initial, settings.skew)
         self.prover.samples.pointers = self.layout.pointers
         self.inputs: dict[str, Bits] = {}
         self.facts: list[Term] = []
         self.symbols: dict[str, int] = {}
         self.stack: dict[tuple[int, int], int] = {}  # the allocas of IR, by their number and size
         self.bases: dict[Base, None] = {}  # of the first function's accesses
+        self.touched: list[range] = []  # on a point: the addresses of each access to memory that is not private
         self.names: list[list[str]] = []  # of each lane of each argument
         self.arguments = self._arguments(function)
 
@@ -81,11 +84,12 @@ class Problem:
         if alias is not None:
             return self.symbol(alias.target) + alias.offset
         if name not in self.symbols:
-            is_known = variable is not None and variable.is_constant and variable.is_defined and not variable.references
+            size, is_defined = (variable.size, variable.is_defined) if variable else (0, False)
+            is_known = variable is not None and variable.is_constant and is_defined and not variable.references
             data = variable.data.ljust(variable.size, b"\0") if variable and is_known else None
             if variable is not None and (variable.address_space == 3 or variable.is_thread_local):
                 raise Unsupported(f"the variable '{name}', which is in LDS or local to a thread")
-            self.symbols[name] = self.layout.add(variable.size if variable else 0, is_known, data)
+            self.symbols[name] = self.layout.add(size, is_known, data, is_bounded=is_defined)
         return self.symbols[name]
 
     def _arguments(self, function: Function) -> list[Lanes]:

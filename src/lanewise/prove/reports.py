@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from itertools import groupby
 
+from lanewise.interpret.arguments import is_pointer
 from lanewise.ir.code import Function
+from lanewise.prove.memory import OWN_SPACES
 from lanewise.prove.problem import Problem
 from lanewise.prove.verdicts import Counterexample
 from lanewise.semantics.bits import concat
-from lanewise.support.errors import Unsupported
 from lanewise.support.floats import float_value
 from lanewise.support.integers import ones, trailing_zeros
 
@@ -42,10 +43,6 @@ def describe(problem: Problem, function: Function, place: str, width: int, wante
         inputs[names[0].removesuffix("[0]")] = lanes if part.type.is_vector else lanes[0]
     inputs |= {name: _hex(bits.number(), bits.width) for name, bits in others.items() if bits or name[0] == "$"}
     low = trailing_zeros(wanted ^ found)
-    for size in (32, 64):
-        region = problem.layout.region_at(wanted >> low // size * size & ones(size))
-        if region is not None and region.is_private:
-            raise Unsupported("a result that is the address of a local variable or a constant")
     if place.startswith("memory at ") and width > 8 * SHOWN_BYTES:
         skipped, (address, *rest) = low // 8 // SHOWN_BYTES * SHOWN_BYTES, place.split()[2:]
         place, width = (
@@ -60,17 +57,27 @@ def describe(problem: Problem, function: Function, place: str, width: int, wante
 
 
 def _words(problem: Problem, function: Function) -> list[str] | None:
-    """The arguments for `lanewise run`. A pointer becomes the bytes from its address on, as far as any were touched."""
-    assert problem.point is not None
-    if any(len(parameter.parts) != 1 for parameter in function.signature.parameters) or not problem.names:
+    """The arguments for `lanewise run`, if it can give this input: to the first work-item, in separate arrays."""
+    is_later_item = any(name.startswith("work") and bits for name, bits in problem.inputs.items())
+    if is_later_item or problem.module.origin is not None:
         return None
-    words, memory = [], problem.point.memory
-    for parameter, lanes in zip(function.signature.parameters, problem.arguments, strict=True):
-        bits, type = concat([lane.bits for lane in lanes]).number(), parameter.parts[0].type
-        if not type.is_pointer or type.is_vector:
+    words, arguments, unclaimed = [], iter(problem.arguments), set(problem.touched)
+    for parameter in function.signature.parameters:
+        parts = [concat([lane.bits for lane in next(arguments)]).number() for _ in parameter.parts]
+        bits = sum(number << 8 * part.offset for number, part in zip(parts, parameter.parts, strict=True))
+        if not is_pointer(parameter):
             words.append(f"bits:{bits:#x}")
             continue
-        read = {address - bits: byte for (_, address), byte in memory.items() if 0 <= address - bits < LONGEST_BUFFER}
-        data = [read.get(offset, 0) for offset in range(max(read, default=-1) + 1)]
-        words.append(f"u8:{data}".replace(" ", "") if any(data) else f"u8[{LONGEST_BUFFER}]")
-    return words
+        space = parameter.parts[0].type.address_space
+        own = {span for span in problem.touched if bits <= span.start and span.stop <= bits + LONGEST_BUFFER}
+        if not own <= unclaimed or (space in OWN_SPACES and function.signature.is_kernel()):
+            return None
+        unclaimed -= own
+        words.append(_array(problem, space, range(bits, max((span.stop for span in own), default=bits + 1))))
+    return None if unclaimed else words
+
+
+def _array(problem: Problem, space: int, addresses: range) -> str:
+    assert problem.point is not None
+    data = [problem.point.memory.get((space if space in OWN_SPACES else 0, at), 0) for at in addresses]
+    return f"u8:{data}".replace(" ", "") if any(data) else f"u8[{len(data)}]"

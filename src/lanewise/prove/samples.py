@@ -152,6 +152,8 @@ class Samples(Valuation):
         bits = concat([from_array(column, 8 * unit) for column in data.view(f"<u{unit}").T]).trunc(term.width)
         if term in self.pointers:
             bits = (bits & (1 << term.width - 2) - 256) ^ (self.places[term] + 4 << 16)
+        if term.parameter[1][0].isalpha():  # an implicit input: the first work-item makes the plainest counterexample
+            bits = from_array(np.arange(self.count) < self.count // 4, 1).select(0, bits)
         if term in self.most:
             bits = bits.sign().select(self.most[term], bits.urem(self.most[term] + 1))
         return bits & ~self.cleared.get(term, 0)

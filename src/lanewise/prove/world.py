@@ -10,10 +10,10 @@ from lanewise.interpret.environment import Environment
 from lanewise.interpret.library import call_library
 from lanewise.ir.module import Module
 from lanewise.ir.types import Type
-from lanewise.prove.memory import FIRST_ADDRESS, OWN_SPACES, Base, NeedsNumbers, TermMemory
+from lanewise.prove.memory import FIRST_ADDRESS, OWN_SPACES, PRIVATE_SPACE, Base, NeedsNumbers, TermMemory
 from lanewise.prove.problem import Problem
 from lanewise.prove.terms import ARBITRARY, CHOICE, Term
-from lanewise.semantics.bits import Bits, constant
+from lanewise.semantics.bits import TRUE, Bits, constant
 from lanewise.support.errors import Unsupported
 
 NARROW_CONSTANT_SPACE = 6
@@ -21,6 +21,10 @@ MOST_TURNS = 2000  # of all loops together
 MOST_OPEN_TURNS = 8  # of those, that depend on the inputs
 BY_CHANCE = 0.02  # the share of random addresses that may fall among the prover's own objects
 MOST_DECISIONS = 12  # on one path through machine code
+
+
+class AlwaysUndefined(Exception):
+    """The first function's behaviour is undefined, whatever the variables that are left."""
 
 
 class World(Environment):
@@ -117,6 +121,8 @@ class World(Environment):
 
     def undefined(self, condition: Bits, what: str, line: int) -> None:
         if self.kind == CHOICE:
+            if condition.equals(1):
+                raise AlwaysUndefined(what)
             self.problem.assume(~condition, self.problem.facts)
         else:
             self.require(~condition, f"it is free of {what}")
@@ -128,15 +134,18 @@ class World(Environment):
 
     # Addresses.
 
-    def _locate(self, address: Bits, space: int, guard: Bits) -> tuple[Base, int]:
+    def _locate(self, address: Bits, size: int, space: int, guard: Bits) -> tuple[Base, int]:
         problem = self.problem
         if space == NARROW_CONSTANT_SPACE and address.width == 32:
             address = address.zext(64)
         base, offset = problem.layout.split(address, space if space in OWN_SPACES else 0)
         if base not in problem.bases:
             self._refuse_hidden_locals(base, offset)
+        if problem.point is not None and not (base.region and base.region.is_private) and not guard.equals(0):
+            problem.touched.append(range(offset, offset + size))
         if self.kind == CHOICE:
             problem.bases[base] = None
+            self.undefined(guard & self._is_astray(base, address, size), "an access outside its object", 0)
         elif base.term is not None and base not in problem.bases:
             key = (base, problem.terms.of(guard))
             if key not in self._equivalents:
@@ -145,11 +154,19 @@ class World(Environment):
             offset = offset + distance & (1 << base.width) - 1
         return base, offset
 
+    def _is_astray(self, base: Base, address: Bits, size: int) -> Bits:
+        """Only variables have bounds. A kernel has no private memory but its variables."""
+        region, function = base.region, self.problem.function
+        if region is not None and region.is_bounded:
+            return (address - region.start).ugt(region.size - size) if size <= region.size else TRUE
+        is_private = region is None and base.space == PRIVATE_SPACE and base.term is None and bool(function.slots)
+        return constant(1, is_private and function.signature.is_kernel())
+
     def _refuse_hidden_locals(self, base: Base, offset: int) -> None:
         """Private memory is told by an address's constant part, which a choice between two pointers lacks."""
         layout = self.problem.layout
         has_locals = any(region.is_private for region in layout.regions)
-        if has_locals and base.term is not None and base.region is None and base.space in (0, 5):
+        if has_locals and base.term is not None and base.region is None and base.space in (0, PRIVATE_SPACE):
             addresses = self.problem.prover.samples.array(base.term).astype(np.uint64) + np.uint64(offset)
             if np.mean((addresses >= FIRST_ADDRESS) & (addresses < layout.end)) > BY_CHANCE:
                 raise NeedsNumbers("a pointer that may or may not be to a local variable")

@@ -7,6 +7,7 @@ from lanewise.support.hints import Final
 from lanewise.support.limits import MAX_FILE_BYTES
 
 LONGEST_QUOTED_LINE: Final = 400
+TOO_LARGE: Final = f"the input is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"
 
 
 class Source:
@@ -15,7 +16,7 @@ class Source:
     def __init__(self, text: str, path: str = "<input>") -> None:
         self.path = path
         if len(text) > MAX_FILE_BYTES:
-            raise self.locate(Error(f"the input is larger than the limit of {MAX_FILE_BYTES >> 20} MiB"))
+            raise self.locate(Error(TOO_LARGE))
         text = text.removeprefix("\ufeff")
         self.text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
@@ -32,15 +33,20 @@ class Source:
         return error
 
 
-def read_source(path: str) -> Source:
-    """Read a file, or standard input for `-`. Bytes that are not UTF-8 survive, as LLVM allows them in strings."""
+def read_bytes(path: str) -> bytes:
+    """Of a file, or of standard input for `-`."""
     try:
         with open(0 if path == "-" else path, "rb") as file:
             data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) <= MAX_FILE_BYTES:
+            return data
+        error = Error(TOO_LARGE)
     except OSError as cause:
         error = Error(f"cannot read the file: {cause.strerror}")
-        error.path = path
-        raise error from None
-    # Too many bytes must stay too many characters.
-    text = data.decode("utf-8" if len(data) <= MAX_FILE_BYTES else "latin-1", "surrogateescape")
-    return Source(text, "<stdin>" if path == "-" else path)
+    error.path = "<stdin>" if path == "-" else path
+    raise error
+
+
+def read_source(path: str) -> Source:
+    """Bytes that are not UTF-8 survive, as LLVM allows them in strings."""
+    return Source(read_bytes(path).decode("utf-8", "surrogateescape"), "<stdin>" if path == "-" else path)

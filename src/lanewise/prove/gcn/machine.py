@@ -51,15 +51,11 @@ class GcnMachine:
         self._talkers: set[str] = set()  # these are tested, with one work-item in the wavefront
 
     def run(self, function: Function, world: World) -> list[list[Bits]]:
-        self._link(world.module, world)
-        assume_group_size(world, function)
-        if self.program.code.generation == 6:
-            assume_local_pointers_valid(world, function)
         is_alone = function.name in self._talkers
         if is_alone and world.problem.point is None:
             raise Talks
         try:
-            return self._run(function, world, is_alone)
+            return self.run_work_item(function, world, is_alone)
         except Talks:
             self._talkers.add(function.name)
             raise
@@ -75,8 +71,12 @@ class GcnMachine:
         if module.variables:
             self.program.link(moved)
 
-    def _run(self, function: Function, world: World, is_alone: bool) -> list[list[Bits]]:
-        if function.signature.convention in ("amdgpu_kernel", "spir_kernel"):
+    def run_work_item(self, function: Function, world: World, is_alone: bool) -> list[list[Bits]]:
+        self._link(world.module, world)
+        assume_group_size(world, function)
+        if self.program.code.generation == 6:
+            assume_local_pointers_valid(world, function)
+        if function.signature.is_kernel():
             self._execute(enter_kernel(world, self.program, function, function.name, is_alone))
             return []
         subtarget = subtarget_for(self.options.triple, self.options.cpu, "", function.attributes)
