@@ -48,7 +48,10 @@ def extensions():
     from mypyc.build import mypycify
 
     arguments = ["--config-file=mypyc.ini", *native_sources()]
-    return mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="lanewise")
+    made = mypycify(arguments, opt_level="1", debug_level="0", multi_file=True, group_name="lanewise")
+    for extension in made if os.name == "posix" else []:  # each exported symbol costs a look-up at start
+        extension.extra_compile_args = [*extension.extra_compile_args, "-fvisibility=hidden"]
+    return made
 
 
 def commands():

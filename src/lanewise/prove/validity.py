@@ -29,7 +29,9 @@ LAST_SAMPLES = 2048
 QUICK_SECONDS = 0.5
 FEW_FACTS = 8
 
-_PROVED: set[bytes] = set()  # the shapes of goals, for the functions of a file are much alike
+# The shapes of goals, for the functions of a file are much alike.
+_PROVED: set[bytes] = set()
+_GIVEN_UP: dict[bytes, float] = {}  # with the seconds that the solvers had
 
 
 class Prover:
@@ -40,6 +42,7 @@ class Prover:
         self.samples = Samples()
         self.deadline = process_time() + seconds
         self.may_solve = True  # not once a proof is out of the question
+        self._has_failed = False  # to decide a goal that the verdict needs
         self._last_samples: Samples | None = None
         self._subjects: dict[Term, set[Term]] = {}
         self._general: dict[Term, Answer] = {}
@@ -50,6 +53,9 @@ class Prover:
         t = self.terms
         if goal is t.true:
             return True
+        if self._has_failed and not is_quick and (not self.may_solve or process_time() > self.deadline):
+            whole = t.either(t.negated(t.every(facts)), goal)
+            return self.search(whole, self.samples) or self._last_search(whole) or False
         general, leaves = self._generalized(self._with_related(goal, facts))
         shape = _shape(general)
         if shape in _PROVED:
@@ -59,14 +65,14 @@ class Prover:
         if found is not None:
             return found
         if general not in self._general:
-            self._general[general] = self._decide(general, is_quick)
+            self._general[general] = self._decide(general, True) if is_quick else self._decide_once(general, shape)
         answer = self._general[general]
         if answer is True:
             _PROVED.add(shape)
             return True
         if not is_quick:
-            self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
-            found = self.search(whole, self._last_samples)
+            self._has_failed |= answer is False
+            found = self._last_search(whole)
         if found is None and answer is not False:  # the same values may serve for the leaves that were renamed
             pins = [t.equal(leaf, t.of(answer.number(f"#{n}", leaf.width))) for n, leaf in enumerate(leaves)]
             pinned = self._decide(t.either(t.negated(t.every(pins)), self.assuming(whole, pins)), True)
@@ -76,6 +82,10 @@ class Prover:
     def search(self, goal: Term, samples: Samples) -> Point | None:
         holds = samples.array(goal)
         return None if holds.all() else samples.point(int(holds.argmin()))
+
+    def _last_search(self, goal: Term) -> Point | None:
+        self._last_samples = self._last_samples or self.samples.more(LAST_SAMPLES, 1)
+        return self.search(goal, self._last_samples)
 
     def assuming(self, term: Term, facts: Sequence[Term]) -> Term:
         """A simpler term that is equal wherever the facts hold."""
@@ -111,6 +121,16 @@ class Prover:
         renamed = dict.fromkeys(_whole(leaf) if _whole(leaf) in overlapping else leaf for leaf in leaves)
         numbered = {leaf: t.variable(INPUT, f"#{n}", leaf.width) for n, leaf in enumerate(renamed)}
         return t.substitute(goal, numbered), list(renamed)
+
+    def _decide_once(self, goal: Term, shape: bytes) -> Answer:
+        """A goal that took all the time is not tried again, but with twice as much."""
+        seconds = self.deadline - process_time()
+        if shape in _GIVEN_UP and seconds < 2 * _GIVEN_UP[shape]:
+            return False
+        answer = self._decide(goal, False)
+        if answer is False and process_time() >= self.deadline:
+            _GIVEN_UP[shape] = seconds
+        return answer
 
     def _decide(self, goal: Term, is_quick: bool) -> Answer:
         terms = walk([goal])
