@@ -3,7 +3,7 @@
 from lanewise.semantics import floats
 from lanewise.semantics.bits import concat
 from lanewise.semantics.formats import BFLOAT, DOUBLE, HALF, SINGLE
-from lanewise.semantics.vocabulary import INTEGER_WORDS
+from lanewise.semantics.integer_words import INTEGER_WORDS
 
 BINARY = "add sub mul udiv urem sdiv srem and or xor shl lshr ashr umin umax smin smax eq ult slt umulh smulh"
 

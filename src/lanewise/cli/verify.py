@@ -18,7 +18,7 @@ from lanewise.driver.inputs import read_input
 from lanewise.prove.batches import Batch
 from lanewise.prove.jobs import Job
 from lanewise.prove.verdicts import REFUTED, VERDICTS, Verdict
-from lanewise.support.errors import Error, UsageError
+from lanewise.support.errors import Error, no_such_function
 from lanewise.support.source import read_bytes
 
 SUFFIXES = (".ll", ".mir")
@@ -62,7 +62,7 @@ def run(arguments: Namespace) -> int:
         report(error)
     missing = [name for name in arguments.function if all(verdict.function != name for verdict in verdicts)]
     if missing and not batch.errors:
-        raise UsageError(f"no function that is in both inputs is named '{missing[0]}'")
+        raise no_such_function(missing[0], batch.function_names())
     if verdicts or not batch.errors:
         print(json.dumps([verdict.row() for verdict in verdicts], indent=1) if arguments.json else _summary(verdicts))
     return int(bool(batch.errors) or any(verdict.verdict == REFUTED for verdict in verdicts))

@@ -41,6 +41,10 @@ class Batch:
                 except Error as error:
                     self.errors.append(error)
 
+    def function_names(self) -> list[str]:
+        """Of all that could be checked."""
+        return [name for job in self.jobs for name in Verification(replace(job, functions=())).names]
+
     def _executor(self, stack: ExitStack) -> Executor | None:
         if self.scheduler is not None:
             return _cluster(self.scheduler, stack)

@@ -10,7 +10,7 @@ from lanewise.ir import flags as f
 from lanewise.ir import opcodes as op
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
-from lanewise.semantics import vocabulary as words
+from lanewise.semantics import integer_words as words
 from lanewise.semantics.bits import FALSE, Bits, concat
 from lanewise.support.hints import Any, Callable, Final
 

@@ -3,7 +3,7 @@
 a  b  c ...         the operands in order, or any names if they are given in a dict
 3  -1  0xff  0.5    a constant as wide as the nearest operand before it, else after it, else as the result;
 inf  nan            so are these, and `width`, `last_bit`, `sign_mask` and `signed_max`.  `3:16` says how wide
-(word x y)          one of `vocabulary`'s words, or of the target's own
+(word x y)          one of `integer_words` and `float_words`, or of the target's own
 (zext:64 x)         suffixes are passed first, as Python ints: a number, `result`, an operand's name for its
                     width, or `wide` and `narrow` for twice and half the width of the first operand
 (let t EXPR BODY)   names a value;  (results A B) gives several
@@ -12,7 +12,8 @@ inf  nan            so are these, and `width`, `last_bit`, `sign_mask` and `sign
 from __future__ import annotations
 
 from lanewise.semantics.bits import Bits, constant
-from lanewise.semantics.vocabulary import FLOAT_WORDS, INTEGER_WORDS, Word
+from lanewise.semantics.float_words import FLOAT_WORDS
+from lanewise.semantics.integer_words import INTEGER_WORDS, Word
 from lanewise.support.floats import float_bits
 from lanewise.support.hints import Any, Callable, Final, Sequence
 from lanewise.support.sexpr import Expr, parse_expr

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from lanewise.semantics import floats
 from lanewise.semantics.bits import FALSE, Bits, concat, constant, pick
 from lanewise.semantics.formats import BFLOAT, NEAREST_AWAY, TOWARD_ZERO, Format, ieee
+from lanewise.semantics.integer_words import Word, signed_limit
 from lanewise.semantics.meanings import Vocabulary
-from lanewise.semantics.vocabulary import Word, signed_limit
 from lanewise.simulate.riscv.state import FLEN, State
 from lanewise.simulate.riscv.world import Fault, Undetermined
 from lanewise.support.errors import Unsupported
