@@ -10,6 +10,7 @@ from lanewise.analysis.known_bits import sign_bits
 from lanewise.ir import flags
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value, immediate
+from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type
 from lanewise.support.hints import Final
 from lanewise.support.integers import signed
@@ -20,7 +21,7 @@ from lanewise.targets.riscv.vector.lanes import splat_source
 from lanewise.targets.riscv.vector.select.emitter import MASK_LANES, Emitter
 from lanewise.targets.riscv.vector.shapes import element_bits, stored
 
-STEMS: Final = {
+STEMS: Final[dict[Opcode, str]] = {
     op.ADD: "vadd.v", op.PTR_ADD: "vadd.v", op.SUB: "vsub.v", op.MUL: "vmul.v", op.SMULH: "vmulh.v",
     op.UMULH: "vmulhu.v", op.SDIV: "vdiv.v", op.UDIV: "vdivu.v", op.SREM: "vrem.v", op.UREM: "vremu.v",
     op.AND: "vand.v", op.PTRMASK: "vand.v", op.OR: "vor.v", op.XOR: "vxor.v",
@@ -37,10 +38,10 @@ INTEGER_COMPARES: Final = {
     flags.EQ: "vmseq.v", flags.NE: "vmsne.v", flags.ULT: "vmsltu.v", flags.ULE: "vmsleu.v", flags.UGT: "vmsgtu.v",
     flags.SLT: "vmslt.v", flags.SLE: "vmsle.v", flags.SGT: "vmsgt.v", flags.UGE: "", flags.SGE: "",
 }  # fmt: skip
-UNARY: Final = {op.FSQRT: "vfsqrt.v", rv.FCLASS: "vfclass.v"}
-ON_ITSELF: Final = {op.FNEG: "vfsgnjn.vv", op.FABS: "vfsgnjx.vv", op.FCANONICALIZE: "vfmin.vv"}
+UNARY: Final[dict[Opcode, str]] = {op.FSQRT: "vfsqrt.v", rv.FCLASS: "vfclass.v"}
+ON_ITSELF: Final[dict[Opcode, str]] = {op.FNEG: "vfsgnjn.vv", op.FABS: "vfsgnjx.vv", op.FCANONICALIZE: "vfmin.vv"}
 SHIFTS: Final = ("vsll", "vsrl", "vsra", "vnsrl", "vnsra")  # which read only the low bits of an amount
-NARROWING: Final = {op.TRUNC: "vnsrl.wi", rv.CLIP: "vnclip.wi", rv.CLIPU: "vnclipu.wi"}
+NARROWING: Final[dict[Opcode, str]] = {op.TRUNC: "vnsrl.wi", rv.CLIP: "vnclip.wi", rv.CLIPU: "vnclipu.wi"}
 # By whether the product, and whether the addend, is negated.
 FUSED: Final = ("macc.v", "msac.v", "nmsac.v", "nmacc.v")
 
