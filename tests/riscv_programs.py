@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import oracles
@@ -74,13 +75,19 @@ def link_hosted(objects, path, *flags):
     return path
 
 
-def execute(program, vlen=128, *arguments):
-    """Agnostic lanes are overwritten with ones, so that code which relies on them goes wrong."""
-    xlen = 32 * program.read_bytes()[4]
-    has_max = (
-        "max"
-        in subprocess.run([oracles.tool(f"qemu-riscv{xlen}"), "-cpu", "help"], capture_output=True, text=True).stdout
-    )
-    cpu = "max" if has_max else f"rv{xlen},v=true,vext_spec=v1.0,Zfh=true"
-    cpu += f",vlen={vlen},rvv_ta_all_1s=true,rvv_ma_all_1s=true"
-    return oracles.run(f"qemu-riscv{xlen}", "-L", "/usr/riscv64-linux-gnu", "-cpu", cpu, program, *arguments)
+@cache
+def qemu(xlen, vlen):
+    """The command. Agnostic lanes are overwritten with ones, so that code which relies on them goes wrong."""
+    program = oracles.tool(f"qemu-riscv{xlen}")
+    cpus = subprocess.run([program, "-cpu", "help"], capture_output=True, text=True).stdout.split()
+    cpu = "max" if "max" in cpus else f"rv{xlen},v=true,vext_spec=v1.0,Zfh=true"
+    return program, "-cpu", f"{cpu},vlen={vlen},rvv_ta_all_1s=true,rvv_ma_all_1s=true"
+
+
+def execute(program, vlen=128):
+    return oracles.run(*qemu(32 * program.read_bytes()[4], vlen), "-L", "/usr/riscv64-linux-gnu", program)
+
+
+def mnemonics(text, isa):
+    lines = compiled(text, isa).output("asm").decode().splitlines()
+    return [line.split()[0] for line in lines if line[:1] == "\t" and line[1].isalpha()]

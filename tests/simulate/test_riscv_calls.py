@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from oracles import run
+from riscv_programs import assemble
 
 from lanewise.interpret.calls import call as interpret
 from lanewise.ir.module import Dialect
@@ -81,16 +82,7 @@ def test_calling_convention_is_llcs(type, xlen, tmp_path):
 def assembled(tmp_path):
     def run_code(code, *args, **more):
         text = f'.attribute arch, "rv64gcv_zvfhmin"\n.type f, @function\nf: {code}\nret\n.size f, . - f\n'
-        run(
-            "llvm-mc-22",
-            "-triple=riscv64",
-            "-target-abi=lp64d",
-            "-mattr=+d",
-            "-filetype=obj",
-            "-o",
-            tmp_path / "f.o",
-            input=text,
-        )
+        assemble(text, tmp_path / "f.o", "lp64d")
         function = module_of(f"declare i64 @f({', '.join(['ptr'] * len(args))})").functions["f"]
         return call((tmp_path / "f.o").read_bytes(), function, args, **more)
 

@@ -7,7 +7,8 @@ import subprocess
 import ml_dtypes
 import numpy as np
 import pytest
-from oracles import run, tool
+from oracles import run
+from riscv_programs import qemu
 
 from lanewise.interpret.memory import FlatMemory
 from lanewise.semantics.bits import concat, constant
@@ -165,10 +166,7 @@ def under_qemu(cases, xlen, folder):
     flags = [f"-triple=riscv{xlen}", f"-mattr={FEATURES}", "-filetype=obj", "-o", folder / "rows.o"]
     run("llvm-mc-22", *flags, input=program(cases, xlen, folder / "records"))
     run("ld.lld-22", folder / "rows.o", "-o", folder / "rows")
-    qemu = tool(f"qemu-riscv{xlen}")
-    cpus = subprocess.run([qemu, "-cpu", "help"], capture_output=True, text=True).stdout.split()
-    cpu = "max" if "max" in cpus else f"rv{xlen},v=true,vext_spec=v1.0,Zfh=true"
-    command = [qemu, "-cpu", f"{cpu},vlen={VLEN},rvv_ta_all_1s=true,rvv_ma_all_1s=true", folder / "rows"]
+    command = [*qemu(xlen, VLEN), folder / "rows"]
     output, size = subprocess.run(command, capture_output=True, check=True).stdout, len(cases[0].record())
     return [output[at : at + 128] + output[at + 512 : at + 528 + BUFFER] for at in range(0, len(output), size)]
 

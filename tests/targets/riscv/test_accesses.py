@@ -1,7 +1,7 @@
 """Permutations that a load or store can do, and sums spelt lane by lane: the right instruction, and the right result."""
 
 import pytest
-from riscv_programs import compiled
+from riscv_programs import mnemonics
 from vector_grid import differences
 
 
@@ -102,6 +102,6 @@ CASES = [
 
 @pytest.mark.parametrize(("text", "mnemonic"), CASES, ids=[mnemonic for _, mnemonic in CASES])
 def test_instruction_and_result(text, mnemonic):
-    assert f"\t{mnemonic}" in compiled(text, "rv64gcv").output("asm").decode()
+    assert any(name.startswith(mnemonic) for name in mnemonics(text, "rv64gcv"))
     found, compared = differences(text, "rv64gcv", 256, trials=6)
     assert compared and not found

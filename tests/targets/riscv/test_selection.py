@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from refinement import assert_compiles_right
-from riscv_programs import compiled
+from riscv_programs import mnemonics
 
 CORPUS = Path(__file__).parents[2] / "corpus/riscv/scalar.ll"
 
@@ -43,6 +43,17 @@ def test_a_phi_that_promises_an_extension_keeps_it(extend, type):
             "float @f(ptr %p) { %q = getelementptr i8, ptr %p, i64 8 %a = load float, ptr %q ret float %a }",
             "flw ret",
         ),
+        (
+            "rv64gv",
+            "void @f(ptr %p) { store atomic <2 x i32> zeroinitializer, ptr %p release, align 8 ret void }",
+            "fence sd ret",
+        ),
+        ("rv64g", 'void @f() "frame-pointer"="non-leaf" { ret void }', "ret"),
+        (
+            "rv64g",
+            'void @f() "frame-pointer"="non-leaf" { call void @f() ret void }',
+            "addi sd sd addi call addi ld ld addi ret",
+        ),
         ("rv64g", "i64 @f(i64 %a) { %b = tail call i64 @f(i64 %a) ret i64 %b }", "tail"),
         (
             "rv32g",
@@ -53,6 +64,4 @@ def test_a_phi_that_promises_an_extension_keeps_it(extend, type):
     ],
 )
 def test_short_code(isa, function, expected):
-    lines = compiled("define " + function, isa).output("asm").decode().splitlines()
-    mnemonics = [line.split()[0] for line in lines if line[:1] == "\t" and line[1].isalpha()]
-    assert sorted(mnemonics) == sorted(expected.split())
+    assert sorted(mnemonics("define " + function, isa)) == sorted(expected.split())

@@ -62,10 +62,16 @@ def test_attributes_choose_for_one_function():
         ("define void @f() sspreq { ret void }", "attribute 'sspreq'"),
         ("define void @f(ptr %p) { %a = atomicrmw add ptr %p, i128 1 seq_cst ret void }", "G_ATOMICRMW"),
         ("define void @f() { %a = alloca [3000000000 x i8] store volatile i8 0, ptr %a ret void }", "stack frame"),
+        ("define void @f() { %a = alloca i8, align 4294967296 store volatile i8 0, ptr %a ret void }", "stack frame"),
+        (
+            "define void @f(ptr %p, <4 x i32> %v) { store atomic <4 x i32> %v, ptr %p release, align 16 ret void }",
+            "G_STORE",
+        ),
+        ('define ptr @f() "target-features"="+m" { %a = alloca <vscale x 2 x i32> ret ptr %a }', "scalable object"),
     ],
 )
 def test_a_refusal_costs_one_function(function, message):
-    compilation = Compilation(Source(function + "\ndefine void @g() { ret void }"), Options("riscv64", "rv64gcv"))
+    compilation = Compilation(Source(function + "\ndefine void @g() { ret void }"), Options("riscv64", "sifive-u74"))
     compilation.run()
     assert [message in error.message for error in compilation.errors] == [True]
     assert b"\ng:" in compilation.output("asm")

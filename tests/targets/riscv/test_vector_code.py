@@ -1,7 +1,7 @@
 """Vector code is short: which instructions the selector, the lengths and `vsetvli` insertion end up with."""
 
 import pytest
-from riscv_programs import compiled
+from riscv_programs import compiled, mnemonics
 from vector_grid import SPLAT, differences, function
 
 ISA = "rv64gcv_zvfh"
@@ -89,7 +89,7 @@ def test_a_loop_with_one_setting_has_it_made_before():
 
 def test_a_copy_alone_still_needs_a_vtype():
     text = "define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {\n  ret <4 x i32> %b\n}"
-    assert [line.split()[0] for line in lines_of(text)] == ["vsetivli", "vmv1r.v", "ret"]
+    assert mnemonics(text, ISA) == ["vsetivli", "vmv1r.v", "ret"]
 
 
 def test_a_masked_load_runs_no_longer_than_its_mask_was_computed():

@@ -51,10 +51,26 @@ def test_lanes_in_any_order(draw, isa):
         ("%r = sitofp W %w to V", "8", "bfloat", "i64"),
         ("%r = frem V %a, %small", "vscale x 1", "float", "i8"),
         ("%r = mul V %a, %b", "2", "i128", "i8"),
+        ("%r:<vscale x 3 x i16> = bitcast V %a to <vscale x 3 x i16>", "vscale x 1", "i48", "i8"),
+        ("%x = load <vscale x 7 x i8>, ptr %p; %r = bitcast <vscale x 7 x i8> %x to V", "vscale x 8", "i7", "i8"),
+        ("store V %a, ptr %p", "vscale x 2", "i12", "i8"),
     ],
 )
 def test_awkward_types(body, shape, element, other):
     assert_right(function("f", body, shape, element, other), ISAS[1])
+
+
+@pytest.mark.parametrize(
+    ("isa", "body", "shape", "element"),
+    [
+        ("rv32gc_zve64x", "%r:E = extractelement V %a, i64 2", "4", "i64"),
+        ("rv32gc", "%r = fsub V %a, %b", "7", "double"),
+        ("rv64gc", "%x = load V, ptr %p; %r:E = call E @llvm.vector.reduce.xor(V %x)", "8", "i1"),
+        ("rv64gc", "%r = call V @llvm.vp.merge(M %m, V %a, V %b, i32 %n)", "3", "i32"),
+    ],
+)
+def test_lesser_machines(isa, body, shape, element):
+    assert_right(function("f", body, shape, element), isa)
 
 
 @pytest.mark.parametrize("isa", ["rv64gcv_zvfh", "rv64gcv_zvfhmin", "rv64gc_zve32f_zvfhmin_zvl128b"])

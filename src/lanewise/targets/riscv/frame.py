@@ -22,14 +22,15 @@ from lanewise.targets.riscv.machine import INCOMING, OUTGOING, MachineBuilder, S
 from lanewise.targets.riscv.registers import BP, CALLEE_SAVED, FP, FPR, RA, SP, STACK_ALIGN, T0, ZERO, is_integer, x
 
 NEAR: Final = 2032  # the largest aligned step of the stack pointer that one addi can make and undo
-MOST_SAVED_BYTES: Final = 208
+MOST_SAVED_BYTES: Final = 208  # ra, s0 to s11 and fs0 to fs11, aligned
 LARGEST_FRAME: Final = 1 << 30
 
 
 def reserve_registers(function: Function) -> int:
     """Decide on a frame pointer before X is allocated. Returns the mask of the registers that the frame takes."""
     machine = machine_of(function)
-    needed = machine.has_dynamic_stack or function.attributes.get("frame-pointer") == "all"
+    wish = function.attributes.get("frame-pointer", "")
+    needed = machine.has_dynamic_stack or wish == "all" or (wish.startswith("non-leaf") and machine.overwrites_ra)
     for slot in _slots_in_use(function):
         needed = needed or slot.align > STACK_ALIGN or (slot.bank == INCOMING and machine.scalable_area.size > 0)
     machine.has_frame_pointer = needed
@@ -58,16 +59,12 @@ class Frame:
         self.align = STACK_ALIGN
         slots = _slots_in_use(function)
         self.fixed_bytes = self._place(list(slots)) if slots else 0
-        if self.fixed_bytes > LARGEST_FRAME:
+        if max(self.fixed_bytes, self.align) > LARGEST_FRAME:
             raise Unsupported(f"a stack frame of more than {LARGEST_FRAME >> 30} GiB", function.line)
         area = machine.scalable_area
-        least = 8 * STACK_ALIGN // subtarget.min_vlen
+        least = 8 * STACK_ALIGN // subtarget.min_vlen  # registers that keep the stack aligned
         self.vector_registers = max(next_power_of_two(area.size), least) if area in slots else 0
-        farthest = 0
-        for slot, reach in slots.items():
-            farthest = max(farthest, reach + (slot.offset if slot.bank == INCOMING else 0))
-        is_far = self.fixed_bytes + MOST_SAVED_BYTES + machine.vararg_bytes + farthest > NEAR
-        self.saved = self._saved_registers(machine.overwrites_ra or is_far)
+        self.saved = self._saved_registers(machine.overwrites_ra or self._is_far(slots))
         top_bytes = machine.vararg_bytes + sum([self.bytes_of(register) for register in self.saved])
         whole = align_up(top_bytes + self.fixed_bytes, STACK_ALIGN)
         is_one_step = whole <= NEAR and not self.vector_registers and self.align == STACK_ALIGN
@@ -86,6 +83,13 @@ class Frame:
                 slot.offset = align_up(size, max(slot.align, unit))
                 size = slot.offset + slot.size * unit
         return size
+
+    def _is_far(self, slots: dict[StackSlot, int]) -> bool:
+        """Whether some offset may not fit its instruction, and so needs `ra` as a scratch register."""
+        farthest = 0
+        for slot, reach in slots.items():
+            farthest = max(farthest, reach + (slot.offset if slot.bank == INCOMING else 0))
+        return self.fixed_bytes + MOST_SAVED_BYTES + self.machine.vararg_bytes + farthest > NEAR
 
     def _saved_registers(self, saves_ra: bool) -> list[Value]:
         machine = self.machine

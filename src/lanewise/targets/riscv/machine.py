@@ -10,6 +10,7 @@ from lanewise.ir.module import Module, Variable
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.registers import RegisterClass
 from lanewise.ir.types import S64, Type
+from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import align_up, is_power_of_two, log2, signed, trailing_zeros
 from lanewise.targets.riscv.isa.row import DYNAMIC
@@ -176,6 +177,8 @@ class MachineBuilder(Builder):
         """The address of any stack slot. In a spill slot of vector registers, the offset counts registers."""
         if not slot.is_scalable and slot.bank != "v":
             return self.pseudo(ADDRESS, [SlotBase(slot), immediate(offset)])
+        if not self.subtarget.has_vectors:
+            raise Unsupported("a scalable object on the stack without a vector extension", self.line)
         registers = self.machine.place_scalable(slot) + (offset if slot.bank else 0)
         base = self.pseudo(ADDRESS, [SlotBase(self.machine.scalable_area), immediate(0 if slot.bank else offset)])
         return self.run("add", [base, self.vscale_times(8 * registers)]) if registers else base

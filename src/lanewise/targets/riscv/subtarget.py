@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.ir.types import pointer, scalar
 from lanewise.support.errors import UsageError, suggestion
 from lanewise.support.hints import Final
+from lanewise.support.integers import log2
 
 SMALLEST_VLEN: Final = 32
 LARGEST_VLEN: Final = 65536
@@ -62,7 +63,7 @@ class Subtarget:
         self.min_vlen = SMALLEST_VLEN
         while f"zvl{2 * self.min_vlen}b" in found:
             self.min_vlen *= 2
-        self.min_vlen = max(self.min_vlen, vscale_range[0] * BITS_PER_VSCALE)
+        self.min_vlen = max(self.min_vlen, BITS_PER_VSCALE << log2(vscale_range[0]) if vscale_range[0] else 0)
         self.max_vlen = max(self.min_vlen, vscale_range[1] * BITS_PER_VSCALE or LARGEST_VLEN)
         integer_abi = "lp64" if xlen == 64 else "ilp32"
         self.abi = abi or integer_abi + ("d" if self.flen == 64 else "f" if self.flen else "")

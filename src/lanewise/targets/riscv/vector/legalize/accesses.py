@@ -103,9 +103,9 @@ def _as_bytes(b: Legalizer, inst: Inst) -> list[Value] | None:
 
 
 def as_other_type(b: Legalizer, inst: Inst) -> list[Value] | None:
-    """Lanes that are no whole elements lie packed in memory: as one integer, or if scalable as bytes."""
+    """The same bits as one integer, or if they are scalable as bytes."""
     type = (inst.defs or inst.args)[0].type
-    if type.is_scalable and type.size % 8:
+    if type.is_scalable and (type.size % 8 or inst.memory().ordering):
         return None
     other = vector(type.size // 8, S8, True) if type.is_scalable else scalar(type.size)
     memory = inst.memory().part(other)

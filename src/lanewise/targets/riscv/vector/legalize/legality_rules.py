@@ -394,11 +394,12 @@ def _(lines: Lines, cpu: Subtarget) -> None:
         return query.opcode is op.STORE and is_fixed(query) and query.type.lanes % 8 != 0
 
     def is_no_vector(query: Query) -> bool:
-        """In memory, that is: neither `vle` nor `vlm` knows such lanes."""
-        return has_odd_lanes(query.type) or (query.type.bits == 1 and not cpu.has_vectors)
+        """No vector access is atomic, or knows lanes of an odd width."""
+        lacks_masks = query.type.bits == 1 and not cpu.has_vectors
+        return bool(query.memory().ordering) or has_odd_lanes(query.type) or lacks_masks
 
-    lines.custom(lowering("accesses.as_other_type"), is_no_vector)
-    to_scalars(lines, is_wide(cpu)).unsupported(is_odd())
+    lines.custom(lowering("accesses.as_other_type"), is_no_vector).unsupported(is_no_vector)
+    to_scalars(lines, is_wide(cpu))
     lines.custom(lowering("accesses.unify"), lambda query: query.type.bits > 1)
     lines.custom(lowering("accesses.split_mask_access"), is_long(cpu))
     lines.custom(lowering("accesses.store_padded_mask"), has_spare_bits).legal()
