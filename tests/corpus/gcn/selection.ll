@@ -109,6 +109,16 @@ define i32 @short_product(i32 %x, i32 %y, i32 %z) {
   ret i32 %r
 }
 
+; gfx900: v_lshrrev_b32 v_lshrrev_b32 v_mul_hi_i32_i24 v_mul_i32_i24
+define i64 @short_factors_take_two_fast_instructions(i32 %x, i32 %y) {
+  %x24 = ashr i32 %x, 8
+  %y24 = ashr i32 %y, 8
+  %a = sext i32 %x24 to i64
+  %b = sext i32 %y24 to i64
+  %p = mul i64 %a, %b
+  ret i64 %p
+}
+
 ; fiji: v_mad_i64_i32
 define i64 @long_product(i32 %x, i32 %y, i64 %z) {
   %a = sext i32 %x to i64

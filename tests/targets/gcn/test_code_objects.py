@@ -187,3 +187,10 @@ def test_one_load_of_two_implicit_arguments_asks_for_both():
     }"""
     arguments = contents(compilation_of(text, "fiji").output("obj"))[".note"]["amdhsa.kernels"][0][".args"]
     assert [argument[".value_kind"] for argument in arguments[-2:]] == ["hidden_private_base", "hidden_shared_base"]
+
+
+def test_constructors_are_refused_as_nothing_would_run_them():
+    text = """@llvm.global_ctors = appending global [1 x {i32, ptr, ptr}] [{i32, ptr, ptr} {i32 1, ptr @f, ptr null}]
+    define void @f() { ret void }"""
+    (error,) = compilation_of(text, "fiji").errors
+    assert (error.message, error.line) == ("unsupported: constructors and destructors", 1)

@@ -14,6 +14,7 @@ from lanewise.targets.gcn.isa.printer import register_name
 from lanewise.targets.gcn.spaces import LOCAL
 
 _MOST_PENDING = 64  # no counter goes higher, so the card has finished anything older
+_MOST_EXPORTS = 7
 
 
 class Pending(NamedTuple):
@@ -114,7 +115,7 @@ class Timing:
         if step.row.is_vmem and spaces != [LOCAL]:
             vector = _latest((*vector, step), _MOST_PENDING)
         if step.counters & hazards.EXP_COUNT:
-            data = _latest((*data, step), 7)
+            data = _latest((*data, step), _MOST_EXPORTS)
         return Pending(vector, data, local, unordered)
 
     def _set(self, pending: Pending) -> None:

@@ -88,9 +88,9 @@ class _Launch:
             Scheduler(self.program.code, self.descriptor, self._cohort(numbers), self.max_steps, tick).run()
         except LaneFault as fault:
             group, wave = divmod(fault.wave, self.waves_in_group)
-            cause = (
-                fault.message.replace("{}", self.program.describe(fault.other)) if fault.other >= 0 else fault.message
-            )
+            cause = fault.message
+            if fault.other >= 0:
+                cause = cause.replace("{}", self.program.describe(fault.other))
             item = _coordinates(min(wave * WAVE_SIZE + fault.lane, self.items - 1), self.dispatch.group_size)
             place = _coordinates(numbers[group], self.dispatch.groups)
             raise Fault(cause, self.program.describe(fault.at), place, item) from None

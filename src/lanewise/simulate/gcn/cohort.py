@@ -75,17 +75,12 @@ class Cohort(Waves):
         def rows(bits: Bits) -> Bits:
             if bits.is_constant() or len(array := _grid(bits)) == 1:
                 return bits
-            return (
-                compact(array[chosen], bits.width) if array.shape[1] == 1 else Bits(bits.width, array[chosen], ARRAYS)
-            )
+            is_scalar = array.shape[1] == 1
+            return compact(array[chosen], bits.width) if is_scalar else Bits(bits.width, array[chosen], ARRAYS)
 
         made = copy.copy(self)
-        made.members, made.timing, made.scc, made._active = (
-            self.members[chosen],
-            copy.copy(self.timing),
-            rows(self.scc),
-            None,
-        )
+        made.members, made.timing = self.members[chosen], copy.copy(self.timing)
+        made.scc, made._active = rows(self.scc), None
         made.sgprs = {code: rows(bits) for code, bits in self.sgprs.items()}
         made.vgprs = {number: rows(bits) for number, bits in self.vgprs.items()}
         return made
@@ -103,13 +98,10 @@ class Cohort(Waves):
             shapes = [(len(one.members), max(array.shape[1] for array in arrays)) for one in cohorts]
             return Bits(first.width, np.concatenate(list(map(np.broadcast_to, arrays, shapes))), ARRAYS)
 
-        sgprs = {
-            code: stacked([one.sgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.sgprs}
-        }
-        vgprs = {
-            code: stacked([one.vgpr(code) for one in cohorts]) for code in {c for one in cohorts for c in one.vgprs}
-        }
-        self.sgprs, self.vgprs, self.scc, self._active = sgprs, vgprs, stacked([one.scc for one in cohorts]), None
+        codes, numbers = {code for one in cohorts for code in one.sgprs}, {n for one in cohorts for n in one.vgprs}
+        self.sgprs = {code: stacked([one.sgpr(code) for one in cohorts]) for code in codes}
+        self.vgprs = {number: stacked([one.vgpr(number) for one in cohorts]) for number in numbers}
+        self.scc, self._active = stacked([one.scc for one in cohorts]), None
         self.members = np.concatenate([one.members for one in cohorts])
         self.steps = max(one.steps for one in cohorts)
 
@@ -137,9 +129,8 @@ class Cohort(Waves):
             masks = masks[:1]
         if len(masks) == 1 and int(masks[0, 0]) in (0, 2**64 - 1):
             return TRUE if masks[0, 0] else FALSE
-        return Bits(
-            1, np.unpackbits(np.ascontiguousarray(masks).view(np.uint8), 1, bitorder="little").view(bool), ARRAYS
-        )
+        lanes = np.unpackbits(np.ascontiguousarray(masks).view(np.uint8), 1, bitorder="little")
+        return Bits(1, lanes.view(bool), ARRAYS)
 
     def ballot(self, bit: Bits) -> Bits:
         bits = _grid(bit & self.active())

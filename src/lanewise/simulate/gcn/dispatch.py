@@ -41,23 +41,11 @@ class Dispatch:
         self.copies: list[tuple[Any, Any]] = []  # arrays that are not contiguous, and what stands in for each
         self.buffers: dict[int, int] = {}  # addresses, by the array's identity
         segment = bytearray(align_up(kernel.kernarg_size, 16))
-        explicit = [argument for argument in kernel.arguments if not argument.kind.startswith("hidden_")]
-        if len(args) != len(explicit):
-            raise UsageError(f"the kernel '{kernel.name}' takes {len(explicit)} arguments, and {len(args)} are given")
-        for number, (argument, value) in enumerate(zip(explicit, args, strict=True)):
-            name = f"argument {number}" + f" ({argument.name})" * bool(argument.name)
-            data = self._explicit(name, argument, value)
-            if len(data) > argument.size:
-                raise UsageError(f"{name} takes {argument.size} bytes, and {len(data)} are given")
-            segment[argument.offset : argument.offset + len(data)] = data
+        self._fill_explicit(segment, args)
         if self.local_size > most_local:
             raise UsageError(f"the launch needs {self.local_size} bytes of LDS, and the GPU has {most_local}")
         self.pointers = {"queue_ptr": self._add("the queue", queue_packet()), "dispatch_id": 0}
-        hidden = self._hidden()
-        for argument in kernel.arguments:
-            if argument.kind in hidden:
-                data = hidden[argument.kind].to_bytes(8, "little")[: argument.size]
-                segment[argument.offset : argument.offset + len(data)] = data
+        self._fill_hidden(segment)
         self.pointers["kernarg_segment_ptr"] = self._add("the kernel's argument segment", bytes(segment))
         self.pointers["dispatch_ptr"] = self._add("the dispatch packet", self._packet())
 
@@ -71,6 +59,25 @@ class Dispatch:
             raise UsageError(f"the kernel '{kernel.name}' requires the group size {tuple(kernel.required_size)}")
         if align_up(items, WAVE_SIZE) * kernel.descriptor.private_size > MAX_SIMULATED_BYTES >> 4:
             raise UsageError(f"a work-group needs more than the limit of {MAX_SIMULATED_BYTES >> 24} MiB of scratch")
+
+    def _fill_explicit(self, segment: bytearray, args: Sequence[Any]) -> None:
+        kernel = self.kernel
+        explicit = [argument for argument in kernel.arguments if not argument.kind.startswith("hidden_")]
+        if len(args) != len(explicit):
+            raise UsageError(f"the kernel '{kernel.name}' takes {len(explicit)} arguments, and {len(args)} are given")
+        for number, (argument, value) in enumerate(zip(explicit, args, strict=True)):
+            name = f"argument {number} ({argument.name})" if argument.name else f"argument {number}"
+            data = self._explicit(name, argument, value)
+            if len(data) > argument.size:
+                raise UsageError(f"{name} takes {argument.size} bytes, and {len(data)} are given")
+            segment[argument.offset : argument.offset + len(data)] = data
+
+    def _fill_hidden(self, segment: bytearray) -> None:
+        hidden = self._hidden()
+        for argument in self.kernel.arguments:
+            if argument.kind in hidden:
+                data = hidden[argument.kind].to_bytes(8, "little")[: argument.size]
+                segment[argument.offset : argument.offset + len(data)] = data
 
     def _add(self, name: str, data: bytes) -> int:
         return self.memory.add(name, np.frombuffer(data, np.uint8))

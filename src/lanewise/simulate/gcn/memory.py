@@ -9,7 +9,7 @@ import numpy as np
 
 from lanewise.interpret.arrays import from_array, to_array
 from lanewise.simulate.gcn.waves import Change
-from lanewise.support.integers import next_power_of_two
+from lanewise.support.integers import align_up, next_power_of_two
 
 Array = Any
 GARBAGE = 0xCD
@@ -157,7 +157,7 @@ class Segments:
     def __init__(self, name: str, count: int, size: int) -> None:
         self.name = name
         self.size = size
-        self.stride = -(-size // 16) * 16
+        self.stride = align_up(size, 16)
         self.data = np.full(count * self.stride, GARBAGE, np.uint8)
 
     def find(self, owners: Array, addresses: Array, size: int, is_read: bool) -> Iterator[Places]:

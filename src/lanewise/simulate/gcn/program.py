@@ -18,14 +18,7 @@ from lanewise.targets.gcn.emit.elf_numbers import MACHINE, METADATA_NOTE, NOTE_O
 from lanewise.targets.gcn.subtarget import PROCESSORS
 
 _MOST_KERNARG_BYTES = 1 << 20
-_ARGUMENT_FIELDS = [
-    (".name", ""),
-    (".value_kind", ""),
-    (".offset", 0),
-    (".size", 0),
-    (".type_name", ""),
-    (".pointee_align", 1),
-]
+_ARGUMENT_FIELDS = {".name": "", ".value_kind": "", ".offset": 0, ".size": 0, ".type_name": "", ".pointee_align": 1}
 _FIXUPS = fixups()
 
 
@@ -110,9 +103,8 @@ class Program:
             raise Error(f"the code object's metadata is damaged: {cause}") from None
 
     def _kernel(self, entry: Any) -> Kernel:
-        arguments = [
-            Argument(*(_field(item, *field) for field in _ARGUMENT_FIELDS)) for item in _field(entry, ".args", [])
-        ]
+        fields = _ARGUMENT_FIELDS.items()
+        arguments = [Argument(*(_field(item, *field) for field in fields)) for item in _field(entry, ".args", [])]
         size = max([_field(entry, ".kernarg_segment_size", 0)] + [one.offset + one.size for one in arguments])
         if size > _MOST_KERNARG_BYTES:
             raise Error(f"a kernel's arguments take more than the limit of {_MOST_KERNARG_BYTES} bytes")

@@ -40,7 +40,7 @@ def unchanging(type: Type, align: int = 4) -> Memory:
 def cast_address(b: Builder, address: Value, type: Type, aperture: Callable[[int], Value]) -> Value:
     """The null pointer is 0 in 64 bits, and -1 in LDS and private memory."""
     old, new = address.type.address_space, type.address_space
-    number = b.cast(address, address.type.with_bits(address.type.bits))
+    number = b.bits_of(address)
     if old == FLAT and new in (LOCAL, PRIVATE):
         return b.select(b.icmp(NE, address, 0), b.cast(b.resize(number, 32), type), -1)
     if new == FLAT and old in (LOCAL, PRIVATE):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from lanewise.ir.code import Function
 from lanewise.ir.module import Dialect, Module
 from lanewise.legalize.legalizer import legalize
-from lanewise.support.errors import UsageError
+from lanewise.support.errors import Unsupported, UsageError
 from lanewise.support.hints import TYPE_CHECKING
 
 # Packages are imported by name, for the reason given in cli/llc.py.
@@ -37,6 +37,9 @@ class Gcn(Target):
             self.options.cpu = self.options.cpu or function.attributes.get("target-cpu", "")
         if module.origin is not None:
             return functions
+        for variable in module.variables.values():
+            if variable.section.startswith((".init_array", ".fini_array")):  # no loader of kernels runs these
+                variable.error = Unsupported("constructors and destructors", variable.line)
         from lanewise.targets.gcn.pipeline import Pipeline
 
         self.pipeline = Pipeline(module, functions, self.options)

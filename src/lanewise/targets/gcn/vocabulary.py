@@ -1,4 +1,4 @@
-"""What the rules of this package can name besides generic opcodes, and the conditions that they share."""
+"""What GCN's rules can name besides generic opcodes, and the conditions that they share."""
 
 from __future__ import annotations
 

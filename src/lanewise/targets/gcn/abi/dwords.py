@@ -54,7 +54,7 @@ def to_registers(builder: Builder, subtarget: Subtarget, part: Part, value: Valu
         elif part.format == "bfloat" and not subtarget.has_16_bit:
             registers.append(builder.binary(op.SHL, builder.resize(lane, 32), 16))
         else:
-            whole = builder.resize(builder.cast(lane, scalar(type.bits)), 32 * dword_count(type.bits), extension)
+            whole = builder.resize(builder.bits_of(lane), 32 * dword_count(type.bits), extension)
             registers += builder.split(whole, S32)
     return registers
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.analysis.known_bits import never_nan
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Value
+from lanewise.ir.numbers import fraction_bits
 from lanewise.ir.types import S16
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
@@ -13,7 +14,6 @@ from lanewise.targets.gcn.subtarget import Subtarget
 from lanewise.targets.gcn.vocabulary import CLAMP
 
 DEPTH: Final = 5
-FRACTION_BITS: Final = {16: 10, 32: 23, 64: 52}
 ROUNDING: Final = frozenset(
     (
         op.FADD, op.FSUB, op.FMUL, op.FMA, op.FMAD, op.FSQRT, op.FCANONICALIZE, op.FPEXT, op.FPTRUNC, op.SITOFP,
@@ -47,7 +47,7 @@ def is_quiet(value: Value, subtarget: Subtarget) -> bool:
 def _is_canonical(value: Value, subtarget: Subtarget, flushes: bool, depth: int) -> bool:
     inst, number, bits = value.inst, value.constant, value.type.bits
     if number is not None:
-        fraction = FRACTION_BITS[bits]
+        fraction = fraction_bits(value.type)
         is_denormal = 0 < number & ones(bits - 1) < 1 << fraction
         return not (flushes and is_denormal) and (never_nan(value) or bool(number >> fraction - 1 & 1))
     if inst is None or depth == 0:

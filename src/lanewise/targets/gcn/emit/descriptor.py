@@ -6,7 +6,7 @@ from struct import pack
 
 from lanewise.ir.code import Function
 from lanewise.support.hints import Final
-from lanewise.support.integers import ones
+from lanewise.support.integers import align_up, ones
 from lanewise.targets.gcn.abi.inputs import USER_SGPRS, WORKITEM_IDS, kernel_input_registers
 from lanewise.targets.gcn.abi.kernel_layout import implicit_offset, implicit_size
 from lanewise.targets.gcn.machine import machine_of
@@ -17,6 +17,12 @@ ENTRY_FIELD: Final = 16  # the distance from the descriptor to the code
 RSRC1: Final = 48
 RSRC2: Final = 52
 PROPERTIES: Final = 56
+# The addresses of the COMPUTE_ registers, and two that only report figures to the driver.
+_PGM_RSRC1: Final = 0xB848
+_PGM_RSRC2: Final = 0xB84C
+_TMPRING_SIZE: Final = 0xB860
+_SPILLED_SGPRS: Final = 4
+_SPILLED_VGPRS: Final = 8
 _ASSUMED_STACK: Final = 16384  # for an unknown callee, where the runtime cannot be asked to choose
 
 # The first bit of each field that has a directive.
@@ -48,7 +54,7 @@ class Resources:
         is_guessed = machine.has_unbounded_stack and not self.has_dynamic_stack
         self.private_size = machine.stack_size() + _ASSUMED_STACK * is_guessed
         self.has_implicit_arguments = "implicitarg_ptr" in machine.needs or bool(machine.implicit_reads)
-        self.kernarg_size = machine.kernarg_size + -machine.kernarg_size % 4
+        self.kernarg_size = align_up(machine.kernarg_size, 4)
         if machine.is_kernel and self.has_implicit_arguments:
             self.kernarg_size = max(self.kernarg_size, implicit_offset(function) + implicit_size(function))
 
@@ -93,9 +99,8 @@ class Resources:
         first, second = [int.from_bytes(descriptor[at : at + 4], "little") for at in (RSRC1, RSRC2)]
         second |= -(-machine.local_bytes // (256 if machine.subtarget.generation == 6 else 512)) << 15
         scratch = -(-machine.stack_size() // 16) << 12
-        return pack(
-            "<10I", 0xB848, first, 0xB84C, second, 0xB860, scratch, 4, machine.sgpr_spills, 8, machine.vgpr_spills
-        )
+        spills = (_SPILLED_SGPRS, machine.sgpr_spills, _SPILLED_VGPRS, machine.vgpr_spills)
+        return pack("<10I", _PGM_RSRC1, first, _PGM_RSRC2, second, _TMPRING_SIZE, scratch, *spills)
 
     def kernel_code_header(self) -> bytes:
         """For mesa3d: the amd_kernel_code_t that precedes the code."""

@@ -1,4 +1,4 @@
-"""The words that GCN's meanings add to the shared ones. No compile imports this."""
+"""The words that the meanings of GCN's rows and intrinsics add to the shared ones. No compile imports this."""
 
 from __future__ import annotations
 

@@ -8,6 +8,7 @@ from lanewise.ir.edit import split_block
 from lanewise.ir.types import S32, S64, Type, vector
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.table import Lines, Sheet
+from lanewise.support.errors import Unsupported
 from lanewise.support.integers import next_power_of_two, trailing_zeros
 from lanewise.targets.gcn import opcodes as gcn
 from lanewise.targets.gcn.spaces import (
@@ -54,7 +55,12 @@ def _argument(b: Legalizer, name: str, type: Type) -> Value:
     value = entry.insert(Inst(op.READ_REGISTER, [Value(type)], [], info=place[0]), entry.first).defs[0]
     if len(place) == 1:
         return value
-    mask = int(place[1], 0)
+    try:
+        mask = int(place[1], 0)
+    except ValueError:
+        mask = 0
+    if mask <= 0:
+        raise Unsupported(f"the place of {name} in argumentInfo", b.line)
     return b.binary(op.AND, b.binary(op.LSHR, value, trailing_zeros(mask)), mask >> trailing_zeros(mask))
 
 

@@ -133,8 +133,7 @@ def _load(b: Lowering, inst: Inst) -> None:
         pieces = _pieces(b, pointer, memory, True)
         words = pack(b, [_vector_load(b, pointer, at, part, is_signed and len(pieces) == 1) for at, part in pieces])
     b.accessed.add(pointer)
-    extension = op.SEXT if is_signed else op.ZEXT if inst.op is op.ZEXTLOAD else op.ANYEXT
-    define_bits(b, result, extended(b, words, size, word_count(result.type), extension))
+    define_bits(b, result, extended(b, words, size, word_count(result.type), op.LOAD_EXTENSIONS[inst.op]))
 
 
 def load_name(family: str, size: int, is_signed: bool) -> str:

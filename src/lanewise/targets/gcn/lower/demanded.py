@@ -19,7 +19,6 @@ from lanewise.targets.gcn.lower.fields import ALL, possible_bits
 from lanewise.targets.gcn.lower.words import LOGIC, Words
 
 CARRYING: Final = frozenset((op.ADD, op.SUB, op.MUL))  # a bit of the result depends on no higher bit
-SHIFTS: Final = frozenset((op.SHL, op.LSHR, op.ASHR))
 SHORT_PRODUCTS: Final = frozenset((gcn.MUL_U24, gcn.MUL_I24))
 SHORT: Final = 24
 
@@ -61,7 +60,7 @@ def _visit(inst: Inst, demands: Demands, b: Words) -> None:
     else:
         known = b.read_bits.get(inst)
         for index, value in enumerate(args):
-            read = known[index] if known is not None else 63 if index and machine in SHIFTS else ALL
+            read = known[index] if known is not None else 63 if index and machine in op.SHIFTS else ALL
             demands[value] = demands.get(value, 0) | read
 
 
@@ -91,7 +90,7 @@ def _read_by_word(inst: Inst, index: int, wanted: int) -> int:
     if opcode is op.SBFX:
         start, width = inst.args[1].constant or 0, number or 1
         return (wanted & ones(width) | 1 << width - 1) << start & ALL
-    if opcode in SHIFTS or opcode is op.FSHR:
+    if opcode in op.SHIFTS or opcode is op.FSHR:
         return 31 if index == len(inst.args) - 1 else _read_by_shift(opcode, index, number, wanted)
     if opcode is op.BSWAP:
         return int.from_bytes(wanted.to_bytes(4, "little"), "big")

@@ -20,11 +20,18 @@ def _is_shift(factor: Value) -> bool:
     return number is not None and not number & number - 1
 
 
+def _are_short(x: Value, y: Value, is_signed: bool) -> bool:
+    """Whether two 24-bit instructions make the product, in half the time of one multiply-add."""
+    if is_signed:
+        return min(sign_bits(x), sign_bits(y)) > 32 - SHORT and (varies(x) or varies(y))
+    return max(active_bits(x), active_bits(y)) <= SHORT
+
+
 def _multiply_add(b: Lowering, x: Value, y: Value, addend: list[Value], is_signed: bool = False) -> list[Value]:
     """The two words of the result, and for an unsigned one the carry."""
     is_bare = addend[0].constant == 0 and addend[1].constant == 0
     is_trivial = _is_shift(x) or _is_shift(y)
-    is_short = is_bare and not is_signed and max(active_bits(x), active_bits(y)) <= SHORT
+    is_short = is_bare and _are_short(x, y, is_signed)
     is_scalar = b.generation >= 9 and not (varies(x) or varies(y))
     if b.generation < 7 or is_trivial or is_short or is_scalar:
         high = b.binary(op.SMULH if is_signed else op.UMULH, x, y)

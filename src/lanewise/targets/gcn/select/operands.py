@@ -294,5 +294,6 @@ def _constraints(machine: Row, modifiers: Modifiers, has_literal: bool) -> Const
     tied = (count,) if modifiers.dpp_ctrl >= 0 or modifiers.dst_unused == PRESERVE else ()
     fixed_args = {count - 1: VCC} if machine.args[-1].kind == "m" else {}
     fixed_defs = {len(machine.defs) - 1: VCC} if machine.defs[-1].kind == "m" else {}
-    is_needed = tied or fixed_args or fixed_defs
-    return Constraints(fixed_args=fixed_args, fixed_defs=fixed_defs, tied=tied) if is_needed else None
+    if not (tied or fixed_args or fixed_defs):
+        return None
+    return Constraints(fixed_args=fixed_args, fixed_defs=fixed_defs, tied=tied)
