@@ -11,6 +11,7 @@ import sys
 
 TARGETS = ["gfx900", "tahiti", "rv64gcv_zvfh", "rv32gcv"]
 ODD_WORDS = ["", "0", "-1", "9" * 23, '"', "\0", "²", "void", "label", "x86_fp80", "\n", "(", "}", "%", "!"]
+ODD_WORDS += [str(number) for number in (1 << 31, 1 << 32, 1 << 62, (1 << 64) - 1, -1 << 63)]
 
 
 def mutated(text, rng):
@@ -60,7 +61,7 @@ def check_object(data):
     import numpy as np
 
     from lanewise.ir.code import Function
-    from lanewise.ir.signature import Parameter, Part, Signature
+    from lanewise.ir.signature import Parameter, Part, Signature, void_signature
     from lanewise.ir.types import pointer
     from lanewise.simulate.gcn.code_object import load
     from lanewise.simulate.riscv.calls import call
@@ -70,7 +71,7 @@ def check_object(data):
     try:
         if data[18:19] == b"\xf3":
             address = Parameter("p", [Part(pointer(0, 32 * max(data[4] & 2, 1)))], 8, 8, {})
-            call(data, Function("f", Signature([address], Parameter("", [], 0, 1, {}))), [buffer], 128, 200)
+            call(data, Function("f", Signature([address], void_signature().result)), [buffer], 128, 200)
         else:
             load(data).launch("f", (1, 1, 1), (4, 1, 1), [buffer], max_steps=200)
     except Error:
@@ -94,9 +95,8 @@ def _search(kind):
     def mutate_text(data, most, seed):
         if seed % 4 == 0:
             return atheris.Mutate(data, most)
-        return mutated(data.decode(errors="surrogateescape"), random.Random(seed)).encode(errors="surrogateescape")[
-            :most
-        ]
+        text = mutated(data.decode(errors="surrogateescape"), random.Random(seed))
+        return text.encode(errors="surrogateescape")[:most]
 
     if kind == "text":
         atheris.Setup(sys.argv, on_text, custom_mutator=mutate_text)

@@ -103,3 +103,8 @@ def test_a_name_stays_one_token(name):
     listing = oracles.run("llvm-mc-22", "-triple=riscv64", input=f"{quote(name + '_')}:\n.quad {quote(name + '_')}\n")
     assert listing.count(".quad") == 1
     assert "\n" not in quote(name)
+
+
+def test_an_alias_may_lie_before_its_section():
+    data = relocatable(object_of("@g = global i8 1\n@a = alias i8, getelementptr (i8, ptr @g, i32 -2)", 32))
+    assert ELFFile(io.BytesIO(data)).get_section_by_name(".symtab").get_symbol_by_name("a")[0]["st_value"] == 0xFFFFFFFE

@@ -178,11 +178,12 @@ def test_wrong_input_is_located(code, message):
         "".join(f"%t{n} = type {{ %t{n + 1} }}\n" for n in range(5000)) + "%t5000 = type { i8 }",
         "@g = global { [999999999999 x i8], i8 } { [999999999999 x i8] zeroinitializer, i8 1 }",
         "@g = constant [9999999999 x i8] zeroinitializer",
+        "@g = global [9999999999999999999 x i64] zeroinitializer",
         "define void @f() align 4294967296 { ret void }",
         "declare void @f(<8192 x i8192>)",
         "@a = alias i8, ptr @b\n@b = alias i8, ptr @a",
     ],
-    ids=["arrays", "expressions", "names", "data", "zeros", "padding", "vector", "aliases"],
+    ids=["arrays", "expressions", "names", "data", "zeros", "memory", "padding", "vector", "aliases"],
 )
 def test_limits_refuse_quickly(text):
     start = time.process_time()

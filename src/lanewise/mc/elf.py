@@ -57,7 +57,7 @@ class Writer:
         index = value = 0
         if symbol.section is not None:
             header = self.headers[symbol.section]
-            index, value = header.index, header.address + symbol.offset
+            index, value = header.index, (header.address + symbol.offset) % (1 << self.source.bits)
         info = symbol.binding << 4 | symbol.kind
         if self.is_wide:
             return pack("<IBBHQQ", name, info, symbol.other, index, value, symbol.size)

@@ -31,6 +31,7 @@ class ModuleParser(BodyParser):
         self.module = module
         self.data = bytearray()  # of the variable that is being read
         self.data_bytes = 0  # that the variables and the alignments so far may take in an object file
+        self.memory_bytes = 0  # that the variables so far may take once loaded
 
     def parse(self) -> None:
         while self.peek() != END:
@@ -262,7 +263,11 @@ class ModuleParser(BodyParser):
             if not self._property(symbol):
                 raise self.expected("a property of a variable")
         is_in_file = variable.is_constant or bool(variable.data or variable.references or variable.section)
-        self._take_room(variable.align + variable.size * is_in_file if variable.is_defined else 0)
+        if variable.is_defined:
+            self._take_room(variable.align + variable.size * is_in_file)
+            self.memory_bytes += variable.align + variable.size
+            if self.memory_bytes >> self.pointer(0).low.bits - 1:
+                raise self.error("the variables take more than the limit of half the address space", start)
         if self.peek().startswith("#"):
             self.at += 1
 
