@@ -298,6 +298,17 @@ for name in ("fmin", "fmax"):
         rule(f"gcn-{label}-of-one-quiet", pattern, f"({native} x (fcanonicalize y))", are_quiet("x"))
         rule(f"gcn-{label}", pattern, f"({native} (fcanonicalize x) (fcanonicalize y))")
 
+# Before gfx9 a median of halves is one of singles, unless that would hide a signaling NaN.
+rule(
+    "gcn-median-of-halves",
+    "(amdgcn_fmed3:16 x y z)",
+    steps("""
+        low = (fminnum_ieee x y)
+        median = (fmaxnum_ieee low (fminnum_ieee (fmaxnum_ieee x y) z))
+        (select (and (fcmp.ord x y) (fcmp.ord z z)) median (fminnum_ieee low z))"""),
+    lambda m: not are_quiet("xyz")(m),
+)
+
 # Conversions.
 rule("gcn-fptrunc-twice", "(fptrunc.afn x)", "(fptrunc:16 (fptrunc:32 x))")
 rule("gcn-half-to-signed", "(fptosi x)", "(sext:root (fptosi:32 x))")

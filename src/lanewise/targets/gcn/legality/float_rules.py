@@ -155,5 +155,4 @@ def _intrinsic(lines: Lines, gpu: Subtarget) -> None:
 
 @FLOATS.of(gcn.FMED3)
 def _median(lines: Lines, gpu: Subtarget) -> None:
-    """Promotion makes a signalling NaN quiet. LLVM allows any operation that, and llc does the same."""
-    lines.promote(0, 32, not gpu.has_packed_math and narrower(32)).legal()
+    lines.legal(gpu.has_packed_math).legal_for(S32).custom(_expansions()).promote(0)
