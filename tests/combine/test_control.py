@@ -2,19 +2,14 @@
 
 from random import Random
 
+from refinement import parsed
+
 from lanewise.analysis.graph import control_flow
 from lanewise.analysis.verifier import verify
 from lanewise.combine.control import lower_switches, simplify_control_flow
 from lanewise.combine.loops import hoist_invariants
-from lanewise.driver.choice import options_named
-from lanewise.driver.compilation import Compilation
 from lanewise.interpret.calls import call
 from lanewise.ir import opcodes as op
-from lanewise.support.source import Source
-
-
-def parsed(text):
-    return Compilation(Source(text), options_named("gfx900")).module
 
 
 def random_graph(random):

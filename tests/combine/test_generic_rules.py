@@ -4,18 +4,12 @@ from itertools import product
 
 import numpy as np
 import pytest
+from refinement import parsed
 
 from lanewise.analysis.verifier import verify
 from lanewise.combine.combiner import combine
 from lanewise.combine.generic_rules import GENERIC
-from lanewise.driver.choice import options_named
-from lanewise.driver.compilation import Compilation
 from lanewise.interpret.calls import call
-from lanewise.support.source import Source
-
-
-def parsed(text):
-    return Compilation(Source(text), options_named("gfx900")).module
 
 
 def combined(text):

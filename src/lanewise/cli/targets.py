@@ -25,6 +25,5 @@ def run(arguments: Namespace) -> int:
 
 
 def _list(title: str, names: list[str]) -> None:
-    print(
-        fill(f"{title}: {' '.join(names)}", 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False)
-    )
+    text = f"{title}: {' '.join(names)}"
+    print(fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))

@@ -17,6 +17,8 @@ MOST_POINTERS: Final = 12  # each takes a register throughout the loop
 MOST_COUNTERS: Final = 8  # each costs a walk through the loop
 MOST_TERMS: Final = 6
 LONGEST_STEP_BITS: Final = 18  # with a stride's, it stays far from wrapping round the address space
+LONGEST_STRIDE: Final = 1 << 12
+VSCALE_BITS: Final = 10
 _ADDRESS_POSITIONS: Final = {
     op.LOAD: 0, op.SEXTLOAD: 0, op.ZEXTLOAD: 0, op.VP_LOAD: 0, op.VP_STRIDED_LOAD: 0,
     op.STORE: 1, op.VP_STORE: 1, op.VP_STRIDED_STORE: 1,
@@ -57,7 +59,7 @@ def step_pointers(function: Function) -> bool:
             for phi in loop.header.phis():
                 changed = _follow_leader(function, phi, predecessors[0], predecessors[1]) or changed
             counters = [phi for phi in loop.header.phis() if _is_counter(phi, predecessors[1])]
-            for phi in counters[: 0 if loop in outer else MOST_COUNTERS]:
+            for phi in [] if loop in outer else counters[:MOST_COUNTERS]:
                 changed = Counter(function, graph, loop, phi).reduce() or changed
     return changed
 
@@ -67,9 +69,15 @@ def _is_counter(phi: Inst, latch: Block) -> bool:
     return increment is not None and phi.defs[0] in increment.args and not phi.defs[0].type.is_vector
 
 
+def _other_operand(inst: Inst, one: Value) -> Value:
+    return inst.args[1] if inst.args[0] is one else inst.args[0]
+
+
 def _is_short(step: Value) -> bool:
     scalable = step.defined_by(op.VSCALE)
-    return abs(scalable.imm) < 1 << 8 if scalable is not None else step.type.bits - sign_bits(step) < LONGEST_STEP_BITS
+    if scalable is not None:
+        return abs(scalable.imm).bit_length() + VSCALE_BITS <= LONGEST_STEP_BITS
+    return step.type.bits - sign_bits(step) < LONGEST_STEP_BITS
 
 
 def _follow_leader(function: Function, phi: Inst, before: Block, latch: Block) -> bool:
@@ -106,7 +114,7 @@ class Counter:
     def reduce(self) -> bool:
         increment = self.next.inst
         assert increment is not None
-        step = increment.args[increment.args[0] is self.phi.defs[0]]
+        step = _other_operand(increment, self.phi.defs[0])
         self._follow()
         groups: dict[tuple[object, ...], list[Inst]] = {}
         for access in self.accesses:
@@ -178,7 +186,7 @@ class Counter:
         for user in self.other_users:
             is_equality = user.op is op.ICMP and user.imm in (EQ, NE) and self.next in user.args
             if is_equality and user.defs[0].users() == [self.latch.last]:
-                return user if self._is_invariant(user.args[user.args[0] is self.next]) else None
+                return user if self._is_invariant(_other_operand(user, self.next)) else None
         return None
 
     def _leader(self) -> Inst | None:
@@ -192,7 +200,9 @@ class Counter:
             sum, block = self._address(access), access.block
             assert block is not None
             is_certain = access.op in (op.LOAD, op.STORE) and self.graph.dominates(block, self.latch)
-            if sum.factor is None and (sum.times & 1 or (must_finish and is_certain and abs(sum.times) < 1 << 12)):
+            if sum.factor is None and (
+                sum.times & 1 or (must_finish and is_certain and abs(sum.times) < LONGEST_STRIDE)
+            ):
                 return access
         return None
 
@@ -215,7 +225,7 @@ class Counter:
         fixed = {value: number for value, number in sum.terms.items() if self._is_invariant(value)}
         base = builder.offset(_add_terms(builder, builder.constant(type, 0), fixed), sum.constant)
         start = builder.binary(op.PTR_ADD, base, _strides(builder, sum, incoming(self.phi, self.before)))
-        bound = None if test is None else _strides(builder, sum, test.args[test.args[0] is self.next])
+        bound = None if test is None else _strides(builder, sum, _other_operand(test, self.next))
         end = None if bound is None else builder.binary(op.PTR_ADD, base, bound)
         phi = builder.phi(self.loop.header, type, [start, start], [self.before, self.latch])
         _move_to_end(builder, self.latch)

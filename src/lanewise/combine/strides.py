@@ -5,6 +5,7 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst, Value
 from lanewise.ir.flags import DISJOINT
+from lanewise.ir.types import scalar
 from lanewise.rewrite.simplify import Simplifier
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones, signed
@@ -56,9 +57,7 @@ class RampFinder:
 
     def _constant(self, inst: Inst, start: int, stride: int) -> Ramp:
         element = inst.defs[0].type.element
-        return Ramp(
-            self.builder.constant(element, start), self.builder.constant(element.with_bits(element.bits), stride)
-        )
+        return Ramp(self.builder.constant(element, start), self.builder.constant(scalar(element.bits), stride))
 
     def _analyse(self, inst: Inst, depth: int) -> Ramp | None:
         opcode = inst.op
@@ -93,9 +92,8 @@ class RampFinder:
         if opcode is op.MUL or opcode is op.SHL:
             if not right.is_flat():
                 return None
-            return Ramp(
-                builder.binary(opcode, left.start, right.start), builder.binary(opcode, left.stride, right.start)
-            )
+            start = builder.binary(opcode, left.start, right.start)
+            return Ramp(start, builder.binary(opcode, left.stride, right.start))
         stride = builder.binary(op.SUB if opcode is op.SUB else op.ADD, left.stride, right.stride)
         return Ramp(builder.binary(opcode, left.start, right.start), stride)
 

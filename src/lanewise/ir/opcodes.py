@@ -310,6 +310,7 @@ RELOAD: Final = _generic("RELOAD", "0:", READS)
 
 # Families.
 SHIFTS: Final = frozenset((SHL, LSHR, ASHR))
+ROTATIONS: Final = frozenset((FSHL, FSHR, ROTL, ROTR))  # the amount is taken modulo the width
 COUNTS: Final = frozenset((CTPOP, CTLZ, CTTZ, CTLZ_ZERO_UNDEF, CTTZ_ZERO_UNDEF))
 RESIZES: Final = frozenset((TRUNC, ANYEXT, ZEXT, SEXT))
 TRANSFERS: Final = frozenset((MEMCPY, MEMMOVE, MEMSET))

@@ -10,7 +10,6 @@ from lanewise.legalize import table
 from lanewise.legalize.accesses import ACCESSES, access_each_lane, lower_access, narrow_access, retype_access
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.parts import joined_lanes, padded, split_lanes
-from lanewise.legalize.repack import Repacker
 from lanewise.legalize.table import Step, type_indices
 from lanewise.legalize.widening import widen
 from lanewise.support.hints import Final
@@ -21,8 +20,11 @@ UNIFORM: Final = frozenset((op.CONSTANT, op.IMPLICIT_DEF, op.SPLAT_VECTOR))
 
 
 def perform(b: Legalizer, inst: Inst, step: Step) -> list[Value] | None:
+    """What few inputs need is imported when one does."""
     action = step.action
     if action == table.REPACK:
+        from lanewise.legalize.repack import Repacker
+
         return Repacker(b, step.helper).results_of(inst)
     if inst.op is op.PHI:
         return _change_phi(b, inst, step)
@@ -36,19 +38,15 @@ def perform(b: Legalizer, inst: Inst, step: Step) -> list[Value] | None:
         return _more_lanes(b, inst, step.type.lanes)
     if action == table.BITCAST:
         return _bitcast(b, inst, step.index, step.type)
-    return _perform_rare(b, inst, step)
-
-
-def _perform_rare(b: Legalizer, inst: Inst, step: Step) -> list[Value] | None:
-    if step.action == table.NARROW:
+    if action == table.NARROW:
         from lanewise.legalize.narrowing import narrow
 
         return narrow(b, inst, step.index, step.type)
-    if step.action == table.PROMOTE:
+    if action == table.PROMOTE:
         from lanewise.legalize.floats import promote
 
         return promote(b, inst, step.index, step.type.bits)
-    if step.action == table.LIBCALL:
+    if action == table.LIBCALL:
         from lanewise.legalize.libcalls import libcall
 
         return libcall(b, inst)

@@ -138,6 +138,7 @@ def _classify_by_ranges(b: Legalizer, inst: Inst) -> list[Value] | None:
     sign, normal = 1 << type.bits - 1, 1 << fraction_bits(type)
     infinity = sign - normal
     starts = [0, 1, normal, infinity, infinity + 1, infinity + normal // 2]
+    # llvm.is.fpclass's bit for each of those classes.
     wanted = [mask >> bit & 1 for bit in (6, 7, 8, 9, 0, 1)]
     negative = [mask >> bit & 1 for bit in (5, 4, 3, 2, 0, 1)]
     if wanted == negative:

@@ -4,14 +4,9 @@ from __future__ import annotations
 
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value
-from lanewise.legalize import floats, integers, memory, vectors
 from lanewise.legalize.legalizer import Legalizer
 from lanewise.legalize.lowering_rules import LOWERINGS
-from lanewise.legalize.narrowing import MODULAR
 from lanewise.support import trace
-from lanewise.support.hints import Final
-
-FUNCTIONS: Final = {**integers.LOWERINGS, **floats.LOWERINGS, **vectors.LOWERINGS, **memory.LOWERINGS}
 
 
 def lower(b: Legalizer, inst: Inst) -> list[Value] | None:
@@ -26,7 +21,15 @@ def lower(b: Legalizer, inst: Inst) -> list[Value] | None:
         match.numbers.update(n=match.type.bits, last=match.type.bits - 1)
         results = match.build_all(rule.result(), b)
         return [b.resize(value, types[at].bits, op.ZEXT) for at, value in enumerate(results)]
-    function = FUNCTIONS.get(inst.op)
+    return _lower_by_function(b, inst)
+
+
+def _lower_by_function(b: Legalizer, inst: Inst) -> list[Value] | None:
+    from lanewise.legalize import floats, integers, memory, vectors
+
+    opcode = inst.op
+    function = integers.LOWERINGS.get(opcode) or floats.LOWERINGS.get(opcode)
+    function = function or vectors.LOWERINGS.get(opcode) or memory.LOWERINGS.get(opcode)
     if function is None:
         return None
     if trace.listeners:
@@ -37,6 +40,6 @@ def lower(b: Legalizer, inst: Inst) -> list[Value] | None:
 def _prepared_operands(b: Legalizer, inst: Inst) -> list[Value]:
     """A lowering may read an operand twice, and an undefined one could differ. It counts bits in an amount's type."""
     args = [b.constant(value.type, 0) if value.is_undefined() else value for value in inst.args]
-    if inst.op in MODULAR and args[-1].type.bits < args[0].type.bits.bit_length():
+    if inst.op in op.ROTATIONS and args[-1].type.bits < args[0].type.bits.bit_length():
         args[-1] = b.resize(args[-1], args[0].type.bits, op.ZEXT)
     return args

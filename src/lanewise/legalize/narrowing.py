@@ -31,7 +31,6 @@ TRUNCATABLE: Final = frozenset(
     (*op.SHIFTS, op.SSHLSAT, op.USHLSAT, op.UBFX, op.SBFX, op.PTR_ADD, op.PTRMASK, op.INTTOPTR, op.EXTRACT_VECTOR_ELT,
      op.INSERT_VECTOR_ELT, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE)
 )  # fmt: skip
-MODULAR: Final = frozenset((op.FSHL, op.FSHR, op.ROTL, op.ROTR))
 SMALL_RESULTS: Final = frozenset((*op.COUNTS, op.PTRTOINT, op.ICMP, op.FCMP, op.VSCALE))
 
 
@@ -66,7 +65,7 @@ def narrow(b: Legalizer, inst: Inst, index: int, part: Type) -> list[Value] | No
 
 def _truncate_operands(b: Legalizer, inst: Inst, index: int, part: Type) -> list[Value] | None:
     type = inst.defs[0].type if inst.defs else part
-    if not (inst.op in TRUNCATABLE or (inst.op in MODULAR and is_power_of_two(type.bits))):
+    if not (inst.op in TRUNCATABLE or (inst.op in op.ROTATIONS and is_power_of_two(type.bits))):
         return None
     operands = type_indices(inst)[1]
     args = [b.resize(value, part.bits) if operands[at] == index else value for at, value in enumerate(inst.args)]

@@ -29,6 +29,7 @@ _DYNAMIC: Final = 6
 _DYNSYM: Final = 11
 _PAGE: Final = 0x1000
 _SEGMENT_SIZE: Final = 56
+_ENTRY_SIZE: Final = 24  # of a relocation, and of a symbol
 _PT_LOAD: Final = 1
 _PT_DYNAMIC: Final = 2
 _PT_NOTE: Final = 4
@@ -103,7 +104,7 @@ class _Linker:
                     rebased += self.is_defined(relocation.symbol)
                 elif not fixup.is_relative:
                     rebased += self.is_defined(relocation.symbol)
-        self.rebases.data += bytes(24 * rebased)
+        self.rebases.data += bytes(_ENTRY_SIZE * rebased)
         self.symbols.data += bytes(self.writer.symbol_size * (len(self.exported) + 1))
         self.hash.data += _hash_table([symbol.name for symbol in self.exported])
         self.dynamic.data += bytes(16 * _DYNAMIC_ENTRIES)
@@ -132,7 +133,7 @@ class _Linker:
             start = align_up(address, align) if flags else 0
             address = filled = max(address, start)
             for section in group:
-                header = writer.add(section, 24 if section.kind in (RELA, _DYNSYM) else 0)
+                header = writer.add(section, _ENTRY_SIZE if section.kind in (RELA, _DYNSYM) else 0)
                 header.address = header.offset = align_up(address, section.align)
                 address = header.address + section.size()
                 filled = filled if section.kind == NOBITS else address
@@ -155,7 +156,7 @@ class _Linker:
             6: symbols.address,  # DT_SYMTAB
             7: headers[self.rebases].address,  # DT_RELA
             8: self.rebases.size(),  # DT_RELASZ
-            9: 24,  # DT_RELAENT
+            9: _ENTRY_SIZE,  # DT_RELAENT
             10: names.section.size(),  # DT_STRSZ
             11: self.writer.symbol_size,  # DT_SYMENT
             0: 0,

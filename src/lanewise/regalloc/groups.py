@@ -11,6 +11,8 @@ from lanewise.support.hints import Final
 # Overlapping tuples could chain into a group as wide as the bank. Past this, a copy is the lesser cost.
 WIDEST_CHAIN: Final = 8
 MOST_WISHES: Final = 8
+LOOP_WEIGHT_BITS: Final = 3  # a use in a loop counts eight times
+DEEPEST_LOOP: Final = 6
 
 
 class Group:
@@ -79,7 +81,7 @@ class Coalescer:
                 if piece is not None and piece.definition.group != previous:
                     previous = piece.definition.group
                     group = self.groups[previous]
-                    group.weight += 1 << 3 * min(step.region.depth, 6)
+                    group.weight += 1 << LOOP_WEIGHT_BITS * min(step.region.depth, DEEPEST_LOOP)
                     if operand.fixed >= 0:
                         group.wishes.append(operand.fixed + index - piece.index)
         return wants
@@ -99,6 +101,7 @@ class Coalescer:
                 self._gather(step, operand)
 
     def _best_tie(self, step: Step) -> Operand | None:
+        """Best is one that dies here, and then one that is in the result's group, and then one that shares its wish."""
         best, best_score = None, -1
         for operand in tie_candidates(step):
             piece, result = operand.pieces[0], step.definitions[0]

@@ -21,7 +21,7 @@ def entry_homes(region: Region, arriving: list[Homes], plan: Plan) -> Homes:
     phis = [phi.definitions[0] for phi in region.phis]
     taken = _seat_phis(phis, wanted, plan)
     homes = {piece: phi.register + piece.index for phi in phis for piece in phi.pieces if piece.uses}
-    for rank in range(3):
+    for rank in (0, 1):  # everyone's first choice comes before anyone's second
         for piece, registers in choices.items():
             if piece not in homes and rank < len(registers) and not taken >> registers[rank] & 1:
                 homes[piece] = registers[rank]

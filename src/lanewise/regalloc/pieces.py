@@ -155,7 +155,7 @@ class Program:
                     position += 2
                     region.steps.append(self._step(inst, region, position))
             inst = following
-        region.end = position + 4
+        region.end = position + 4  # past the last step's write, and the read of the successors' phis
         return region.end
 
     def _concerns(self, inst: Inst) -> bool:

@@ -32,7 +32,8 @@ class Plan:
             for step in region.steps:
                 if step.inst.constraints is not None:
                     self._claim_fixed(step)
-        for group in [group for group in groups if not self._grant_wish(group)]:
+        unplaced = [group for group in groups if not self._grant_wish(group)]
+        for group in unplaced:
             if not self._place_anywhere(group) and stop_at_failure:
                 return False
         return True

@@ -12,7 +12,7 @@ from lanewise.ir.flags import POISON
 from lanewise.ir.opcodes import Opcode
 from lanewise.ir.types import Type, scalar
 from lanewise.support.hints import Final
-from lanewise.support.integers import ones
+from lanewise.support.integers import align_up, ones
 
 LONGEST_CHAIN: Final = 40
 JOINS: Final = frozenset((op.MERGE_VALUES, op.BUILD_VECTOR, op.CONCAT_VECTORS))
@@ -85,10 +85,11 @@ def holders(value: Value, offset: int, size: int) -> list[tuple[Value, int]]:
 
 
 def constant_bits(value: Value, offset: int, size: int) -> int:
+    """Some bits of a constant, whose lanes all hold the same."""
     constant, bits = value.constant, value.type.bits
     assert constant is not None
     offset %= bits
-    repeated = constant * (ones(-(-(offset + size) // bits) * bits) // ones(bits))
+    repeated = constant * (ones(align_up(offset + size, bits)) // ones(bits))
     return repeated >> offset & ones(size)
 
 

@@ -116,10 +116,11 @@ class Image:
 
     def describe(self, address: int) -> str:
         """An address in code, as `function+offset`."""
-        before = [
-            one for one in self.symbols.values() if one.is_function and 0 <= address - (one.address or 0) < one.size
-        ]
-        return f"{before[0].name}+{address - (before[0].address or 0):#x}" if before else hex(address)
+        for symbol in self.symbols.values():
+            offset = address - (symbol.address or 0)
+            if symbol.is_function and 0 <= offset < symbol.size:
+                return f"{symbol.name}+{offset:#x}"
+        return hex(address)
 
 
 def _symbol(entry: Any, starts: dict[int, int]) -> Symbol:

@@ -15,6 +15,7 @@ class Source:
 
     def __init__(self, text: str, path: str = "<input>") -> None:
         self.path = path
+        self._lines: list[str] = []  # split at the first error
         if len(text) > MAX_FILE_BYTES:
             raise self.locate(Error(TOO_LARGE))
         text = text.removeprefix("\ufeff")
@@ -24,7 +25,7 @@ class Source:
         """Give the error this file's name and the text of its line."""
         error.path = error.path or self.path
         if error.line and not error.source_line:
-            lines = self.text.split("\n", error.line)
+            lines = self._lines = self._lines or self.text.split("\n")
             line = lines[error.line - 1] if error.line <= len(lines) else ""
             error.column = error.column or len(line) - len(line.lstrip()) + 1
             if error.column <= LONGEST_QUOTED_LINE:

@@ -30,8 +30,8 @@ from lanewise.syntax.mir.words import (
 _INT_PREDICATES: Final = {number: f"intpred({name})" for name, number in INT_PREDICATES.items()}
 _FLOAT_PREDICATES: Final = {number: f"floatpred({name})" for name, number in FLOAT_PREDICATES.items()}
 _REWRITTEN_FIELDS: Final = {
-    "tracksRegLiveness",
-    "name", "legalized", "failedISel", "registers", "liveins", "stack", "body", "signature", "linkage", "attributes",
+    "name", "legalized", "failedISel", "tracksRegLiveness", "registers", "liveins", "stack", "body", "signature",
+    "linkage", "attributes",
 }  # fmt: skip
 
 
@@ -121,9 +121,8 @@ class Printer:
         lines: list[str] = []
         blocks = self.function.blocks
         for index, block in enumerate(blocks):
-            name = (
-                f".{block.name}" if block.name and not self.is_for_llc and write_name(block.name) == block.name else ""
-            )
+            shows_name = not self.is_for_llc and write_name(block.name) == block.name
+            name = f".{block.name}" if shows_name else ""
             lines += [""] * (index > 0) + [f"  bb.{index}{name}:"]
             if self.is_for_llc:
                 lines += self._block_header(block, index)
@@ -149,7 +148,7 @@ class Printer:
     def tracks_liveness(self) -> bool:
         """llc takes no phi without it."""
         origin = self.function.origin
-        has_phi = bool([block for block in self.blocks if block.phis()])
+        has_phi = any(block.phis() for block in self.blocks)
         return has_phi or (isinstance(origin, Origin) and origin.value("tracksRegLiveness") == "true")
 
     def _terminator(self, inst: Inst, following: Block | None) -> list[str]:
