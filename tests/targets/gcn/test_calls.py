@@ -284,6 +284,8 @@ def test_dynamic_lds_has_one_address_for_a_callee_of_two_kernels():
         ("define void @f() { call void @g()\n ret void }\ndefine amdgpu_vs void @g() { ret void }", "'g'"),
         (f"define amdgpu_kernel void @f({PRIVATE} byref(i32) %p) {{ ret void }}", "byref"),
         (f"define void @f({GLOBAL} %p) {{ addrspacecast {GLOBAL} %p to ptr addrspace(7)\n ret void }}", "space 1 to 7"),
+        (f"define amdgpu_kernel void @f(ptr addrspace(4) byref([{2**32} x i8]) %p) {{ ret void }}", "kernel arguments"),
+        (f"define void @f({PRIVATE} byval([{2**32} x i8]) %p, i32 %x) {{ ret void }}", "on the stack"),
         (f"@v = addrspace(3) global i32 7\ndefine {LOCAL} @f() {{ ret {LOCAL} @v }}", "initial value"),
     ],
 )

@@ -15,9 +15,8 @@ from lanewise.simulate.gcn.steps import Code
 from lanewise.support.errors import Error, Unsupported
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn.emit.elf_numbers import MACHINE, METADATA_NOTE, NOTE_OWNER, REBASE, fixups
-from lanewise.targets.gcn.subtarget import PROCESSORS
+from lanewise.targets.gcn.subtarget import MOST_KERNARG_BYTES, PROCESSORS
 
-_MOST_KERNARG_BYTES = 1 << 20
 _ARGUMENT_FIELDS = {".name": "", ".value_kind": "", ".offset": 0, ".size": 0, ".type_name": "", ".pointee_align": 1}
 _FIXUPS = fixups()
 
@@ -106,8 +105,8 @@ class Program:
         fields = _ARGUMENT_FIELDS.items()
         arguments = [Argument(*(_field(item, *field) for field in fields)) for item in _field(entry, ".args", [])]
         size = max([_field(entry, ".kernarg_segment_size", 0)] + [one.offset + one.size for one in arguments])
-        if size > _MOST_KERNARG_BYTES:
-            raise Error(f"a kernel's arguments take more than the limit of {_MOST_KERNARG_BYTES} bytes")
+        if size > MOST_KERNARG_BYTES:
+            raise Error(f"a kernel's arguments take more than the limit of {MOST_KERNARG_BYTES} bytes")
         limits = _field(entry, ".max_flat_workgroup_size", 1024), _field(entry, ".reqd_workgroup_size", [])
         return Kernel(
             _field(entry, ".name", ""), self.descriptor(_field(entry, ".symbol", "")), arguments, size, *limits

@@ -12,6 +12,8 @@ DATA_LAYOUT: Final = (
 )
 
 WAVE_SIZE: Final = 64
+LARGEST_FRAME: Final = 131056  # what the hardware can give one work-item, in bytes
+MOST_KERNARG_BYTES: Final = 1 << 20  # our own limit
 
 # Each processor's number in an ELF header, what sets it apart within its generation, and its other names.
 PROCESSORS: Final = {

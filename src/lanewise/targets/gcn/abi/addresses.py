@@ -9,15 +9,13 @@ from lanewise.ir.memory import StackSlot
 from lanewise.ir.types import S64, Type
 from lanewise.mc.objects import symbol_name
 from lanewise.support.errors import Unsupported
-from lanewise.support.hints import Final
 from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.abi.program import Program
 from lanewise.targets.gcn.machine import Machine, machine_of
 from lanewise.targets.gcn.registers import STACK_ALIGNMENT
 from lanewise.targets.gcn.spaces import P4, unchanging
-
-LARGEST_FRAME: Final = 131056  # what the hardware can give one work-item
+from lanewise.targets.gcn.subtarget import LARGEST_FRAME
 
 
 def resolve_addresses(function: Function, program: Program) -> None:

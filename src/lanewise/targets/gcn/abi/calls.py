@@ -21,7 +21,7 @@ from lanewise.targets.gcn.abi.inputs import CALLEE_SGPRS, PACKED_IDS, WORKITEM_I
 from lanewise.targets.gcn.machine import Call, Machine
 from lanewise.targets.gcn.registers import RETURN_ADDRESS, sgprs, vgprs
 from lanewise.targets.gcn.spaces import P5, unchanging
-from lanewise.targets.gcn.subtarget import Subtarget
+from lanewise.targets.gcn.subtarget import LARGEST_FRAME, Subtarget
 
 CONVENTIONS: Final = ("ccc", "fastcc", "coldcc")
 FIRST_ARGUMENT_SGPR: Final = 16
@@ -45,6 +45,7 @@ class Places:
         self.sgpr = FIRST_ARGUMENT_SGPR
         self.vgpr = int(self.returns_in_memory)
         self.stack = 0
+        self.line = line
 
     def for_dword(self, parameter: Parameter) -> tuple[int, int]:
         if "inreg" in parameter.attributes and self.sgpr < RETURN_ADDRESS:
@@ -58,6 +59,8 @@ class Places:
     def on_stack(self, size: int, align: int) -> int:
         start = align_up(self.stack, max(align, 4))
         self.stack = align_up(start + size, 4)
+        if self.stack > LARGEST_FRAME:
+            raise Unsupported(f"more than {LARGEST_FRAME} bytes of arguments on the stack", self.line)
         return start
 
 

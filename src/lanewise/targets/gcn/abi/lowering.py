@@ -22,6 +22,7 @@ from lanewise.targets.gcn.abi.program import Program
 from lanewise.targets.gcn.machine import Machine, is_kernel, machine_of
 from lanewise.targets.gcn.registers import STACK_ALIGNMENT
 from lanewise.targets.gcn.spaces import CONSTANT_32, FLAT, LOCAL, PRIVATE, REGION, cast_address
+from lanewise.targets.gcn.subtarget import MOST_KERNARG_BYTES
 
 _SCALAR_INPUTS: Final = {
     gcn.DISPATCH_PTR: "dispatch_ptr", gcn.DISPATCH_ID: "dispatch_id", gcn.QUEUE_PTR: "queue_ptr",
@@ -63,6 +64,8 @@ class AbiLowering(Inputs):
 
     def _receive_kernel_arguments(self, declared: list[Value]) -> None:
         offsets = argument_offsets(self.function)
+        if offsets[-1] > MOST_KERNARG_BYTES:
+            raise Unsupported(f"more than {MOST_KERNARG_BYTES} bytes of kernel arguments")
         self.machine.kernarg_size = offsets[-1]
         done = 0
         for parameter, offset in zip(self.function.signature.parameters, offsets, strict=False):
