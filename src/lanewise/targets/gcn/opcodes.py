@@ -194,7 +194,7 @@ BUFFER_LOAD: Final = _intrinsic("s.buffer.load", "0:123", "*, <4 x s32>, s32, *"
 
 # Structured control flow, in MIR.
 IF: Final = _intrinsic("if", "01:2", "s1, s64, s1", EFFECTS | CONVERGENT)
-ELSE: Final = _intrinsic("else", "01:2", "s1, s64, s64", EFFECTS | CONVERGENT)
+ELSE: Final = _intrinsic("else", "01:2", "s1, s64, s1|s64", EFFECTS | CONVERGENT)
 LOOP: Final = _intrinsic("loop", "0:1", "s1, s64", EFFECTS | CONVERGENT)
 
 DIV_SCALE.immediates = S_BUFFER_LOAD.immediates = BUFFER_LOAD.immediates = (2,)
