@@ -200,9 +200,8 @@ class Counter:
             sum, block = self._address(access), access.block
             assert block is not None
             is_certain = access.op in (op.LOAD, op.STORE) and self.graph.dominates(block, self.latch)
-            if sum.factor is None and (
-                sum.times & 1 or (must_finish and is_certain and abs(sum.times) < LONGEST_STRIDE)
-            ):
+            cannot_wrap = must_finish and is_certain and abs(sum.times) < LONGEST_STRIDE
+            if sum.factor is None and (sum.times & 1 or cannot_wrap):
                 return access
         return None
 
