@@ -79,18 +79,18 @@ class RuleSet:
     def __init__(self, own_opcode: Callable[[str], Opcode | None] = no_opcode) -> None:
         self.own_opcode = own_opcode
         self.rules: list[Rule] = []
-        self._by_root_name: dict[str, list[Rule]] = {}
         self._by_opcode: dict[Opcode, list[Rule]] = {}
 
     def add(self, name: str, pattern: str, result: str, when: Condition | None = None) -> None:
-        rule = Rule(name, pattern, result, when, self)
-        self.rules.append(rule)
-        self._by_root_name.setdefault(_head(pattern), []).append(rule)
+        self.rules.append(Rule(name, pattern, result, when, self))
 
     def rooted_at(self, opcode: Opcode) -> list[Rule]:
         found = self._by_opcode.get(opcode)
         if found is None:
-            found = self._by_root_name.get(rule_name(opcode), [])
+            name = rule_name(opcode)
+            start = "(" + name
+            found = [rule for rule in self.rules if rule.pattern_text.startswith(start)]
+            found = [rule for rule in found if _head(rule.pattern_text) == name]
             for rule in found:
                 rule.find_need(opcode)
             self._by_opcode[opcode] = found
@@ -115,7 +115,10 @@ class RuleSet:
 
 def _head(text: str) -> str:
     """The bare name of the operation that the text begins with."""
-    return text[1:].partition(" ")[0].partition(":")[0].partition(".")[0].partition("@")[0].rstrip("!)")
+    end = 1
+    while end < len(text) and text[end] not in (" ", ":", ".", "@", "!", ")"):
+        end += 1
+    return text[1:end]
 
 
 def rule_name(opcode: Opcode) -> str:
