@@ -10,8 +10,8 @@ from refinement import assert_refines
 
 from lanewise.driver.compilation import Compilation
 from lanewise.ir import opcodes as op
+from lanewise.legalize import floats, integers, memory, vectors
 from lanewise.legalize.legalizer import legalize
-from lanewise.legalize.lowering import FUNCTIONS
 from lanewise.legalize.table import Sheet, Table
 from lanewise.prove.comparison import compare_functions
 from lanewise.prove.problem import Settings
@@ -24,6 +24,7 @@ from lanewise.targets.target import Options
 GPUS = ["tahiti", "fiji", "gfx900"]
 TRIPLE = "amdgcn-mesa-mesa3d"
 LOOPS = r"name: (.(div|rem)_s128|(rot|fsh)._s(65|96)|frem|atomic|mem.*_70_)"  # test_results.py runs these
+FUNCTIONS = integers.LOWERINGS | floats.LOWERINGS | vectors.LOWERINGS | memory.LOWERINGS
 LANES = (Path(__file__).parent / "lanes.ll").read_text()
 BEYOND_GCN = r"name: (fpow_(v2)?s64|atomic.*_p0_)"
 
