@@ -69,7 +69,10 @@ def print_inst(inst: Inst, last: str = "") -> str:
         for pattern, template in _ALIASES[found.name]:
             if _fits(pattern.split(), texts):
                 return template.format(*texts)
-    text = found.template.format(*texts)
+    text = ""
+    for before, position in found.spelling:
+        text += before + texts[position]
+    text += found.ending
     if found.is_maskable:
         return text + ", v0.t" if inst.imm == MASKED else text
     return text.removesuffix(", dyn") if texts[-1] == "dyn" and found.name not in _EXACT else text

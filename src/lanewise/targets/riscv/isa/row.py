@@ -111,28 +111,43 @@ class Row(Opcode):
         self.is_maskable = format.endswith(",vm")
         self.result: Field | None = None
         self.operands: list[Field] = []
-        self.template = ""  # the assembly, for str.format of the result and the operands
-        self._read_format(format.removesuffix(",vm").removeprefix("-"))
+        self.spelling: list[tuple[str, int]] = []  # a text, then the result (0) or an operand (from 1); and so on
+        self.ending = mnemonic
+        for index, word in enumerate(format.removesuffix(",vm").split(",") if format != "-" else []):
+            self.ending += ", " if index else "\t"
+            self._read_operand(word)
 
-    def _read_format(self, format: str) -> None:
-        texts = []
-        for word in format.split(",") if format else []:
-            offset, bracket, base = word.removesuffix(")").partition("(")
-            base_text = f"({self._add(base)})" if bracket else ""
-            texts.append(word if word == "v0" else (self._add(offset) if offset else "") + base_text)
-        self.template = f"{self.name}\t{', '.join(texts)}".rstrip()
+    def _read_operand(self, word: str) -> None:
+        offset, bracket, base = word.removesuffix(")").partition("(")
+        base_position = self._add(base) if bracket else 0
+        if word == "v0":
+            self.ending += word
+        elif offset:
+            self._spell("", self._add(offset), "")
+        if bracket:
+            self._spell("(", base_position, ")")
 
-    def _add(self, name: str) -> str:
+    def _spell(self, before: str, position: int, after: str) -> None:
+        self.spelling.append((self.ending + before, position))
+        self.ending = after
+
+    def _add(self, name: str) -> int:
         if name in ("xd", "fd", "vd"):
             self.result = field(name)
-            return "{0}"
+            return 0
         self.operands.append(field(name))
-        return f"{{{len(self.operands)}}}"
+        return len(self.operands)
 
 
 def lines_from(table: str, prefix: str) -> list[list[str]]:
     """Each line of the text that begins with the prefix, as its first word and the rest."""
-    return [(prefix + rest.partition("\n")[0]).split(None, 1) for rest in table.rstrip().split("\n" + prefix)[1:]]
+    lines = []
+    start = table.find("\n" + prefix)
+    while 0 <= start < len(table) - 1:
+        end = table.find("\n", start + 1)
+        lines.append(table[start + 1 : end].split(None, 1))
+        start = table.find("\n" + prefix, end)
+    return lines
 
 
 def number_of(operand: Value) -> int:
