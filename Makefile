@@ -35,6 +35,7 @@ bench: oracles
 	LANEWISE_DEVICE_LIBS=$${LANEWISE_DEVICE_LIBS:-.venv/rocm/lib/amdgcn/bitcode} \
 		.venv/native/bin/python benchmarks/compare.py $(or $(FOLDER),--plot docs/performance.svg)
 	$(if $(FOLDER),,.venv/native/bin/python benchmarks/simulator.py)
+	.venv/native/bin/python benchmarks/verification.py $(FOLDER)
 
 # What the differential tests compare with. AMD's device libraries, for OpenCL C, come from conda-forge.
 oracles: .venv/ready

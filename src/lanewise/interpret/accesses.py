@@ -65,7 +65,7 @@ def _read(o: Operation, address: Bits, width: int, space: int, on: Bits = TRUE) 
 
 
 def _write(o: Operation, address: Bits, bits: Bits, space: int, on: Bits = TRUE) -> None:
-    o.environment.memory.store(address, bits.zext(-(-bits.width // 8) * 8), o.guard & on, space)
+    o.environment.memory.store(address, bits, o.guard & on, space)
 
 
 def _stored_lanes(o: Operation, register: Type) -> tuple[int, int]:
@@ -78,7 +78,8 @@ def _stored_lanes(o: Operation, register: Type) -> tuple[int, int]:
 def _load(o: Operation, pointer: Lanes) -> list[Lanes]:
     count, width = _stored_lanes(o, o.inst.defs[0].type)
     data, wide = _read(o, _object(o, pointer, count * width), count * width, _space(o, 0)), o.count * o.width // count
-    was_not_stored = data.high(-width % 8).ne(0) if width % 8 and count == 1 else FALSE
+    padding = data.width - count * width
+    was_not_stored = data.high(padding).ne(0) if padding else FALSE
     parts = data.trunc(count * width).split(width)
     if o.inst.op is op.LOAD and wide > width:
         parts = [concat([part, o.environment.choose(wide - width)]) for part in parts]
@@ -89,8 +90,8 @@ def _store(o: Operation, value: Lanes, pointer: Lanes) -> list[Lanes]:
     count, width = _stored_lanes(o, o.inst.args[0].type)
     parts = [o.environment.settled(lane) for lane in value]
     narrowed = [part.trunc(width) for part in (parts if count > 1 else [concat(parts)])]
-    if count == 1 and width % 8:  # the padding of poison is arbitrary too
-        narrowed.append(o.environment.settled(Lane(constant(-width % 8, 0), value[0].poison)))
+    if padding := -count * width % 8:  # zeros, but those of poison are arbitrary too
+        narrowed.append(o.environment.settled(Lane(constant(padding, 0), any_of([lane.poison for lane in value]))))
     _write(o, _object(o, pointer, count * width), concat(narrowed), _space(o, 1))
     return []
 

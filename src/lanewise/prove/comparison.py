@@ -18,7 +18,7 @@ from lanewise.prove.obligations import obligations
 from lanewise.prove.problem import Problem, Settings
 from lanewise.prove.refinement import Refinement
 from lanewise.prove.reports import describe
-from lanewise.prove.samples import Point, Trial
+from lanewise.prove.samples import Point, Trial, is_implicit
 from lanewise.prove.terms import APPROXIMATION, ARBITRARY, CHOICE
 from lanewise.prove.verdicts import PROVED, REFUTED, TESTED, UNSUPPORTED, Counterexample, Verdict
 from lanewise.prove.world import AlwaysUndefined, World
@@ -143,8 +143,13 @@ class _Comparison:
                 replays += 1
                 example = self._replay(point)[0] if replays <= MOST_REPLAYS else None
                 if example is not None:
-                    return example
+                    return self._plainer(point) or example
         return None
+
+    def _plainer(self, point: Point) -> Counterexample | None:
+        """The same input for the first work-item, if that is a counterexample too."""
+        explicit = {name: number for name, number in point.named.items() if not (number and is_implicit(name))}
+        return self._replay(Point(explicit, point.memory.copy(), point.pool))[0] if explicit != point.named else None
 
     def _replay(self, point: Point) -> tuple[Counterexample | None, bool]:
         """Run both functions on one input. Also says whether the first one's behaviour is defined there."""

@@ -46,6 +46,11 @@ def _pool(count: int, seed: int) -> Any:
     return np.stack(groups, 1).reshape(count, ROW)
 
 
+def is_implicit(name: str) -> bool:
+    """A work-item's number, say. The names of arguments, registers and choices begin with a sign."""
+    return name[0].isalpha()
+
+
 def _column(address: Any) -> Any:
     return (address % ROW).astype(np.int64)
 
@@ -152,7 +157,7 @@ class Samples(Valuation):
         bits = concat([from_array(column, 8 * unit) for column in data.view(f"<u{unit}").T]).trunc(term.width)
         if term in self.pointers:
             bits = (bits & (1 << term.width - 2) - 256) ^ (self.places[term] + 4 << 16)
-        if term.parameter[1][0].isalpha():  # an implicit input: the first work-item makes the plainest counterexample
+        if is_implicit(term.parameter[1]):  # the first work-item makes the plainest counterexample
             bits = from_array(np.arange(self.count) < self.count // 4, 1).select(0, bits)
         if term in self.most:
             bits = bits.sign().select(self.most[term], bits.urem(self.most[term] + 1))

@@ -13,11 +13,12 @@ from lanewise.ir.types import Type
 from lanewise.prove.memory import FIRST_ADDRESS, OWN_SPACES, PRIVATE_SPACE, Base, NeedsNumbers, TermMemory
 from lanewise.prove.problem import Problem
 from lanewise.prove.terms import ARBITRARY, CHOICE, Term
-from lanewise.semantics.bits import TRUE, Bits, constant
+from lanewise.semantics.bits import FALSE, TRUE, Bits, constant
 from lanewise.support.errors import Unsupported
 
 NARROW_CONSTANT_SPACE = 6
-MOST_TURNS = 2000  # of all loops together
+MOST_TURNS = 2000  # of all loops together, on one input
+MOST_PROVED_TURNS = 300  # on all inputs at once
 MOST_OPEN_TURNS = 8  # of those, that depend on the inputs
 BY_CHANCE = 0.02  # the share of random addresses that may fall among the prover's own objects
 MOST_DECISIONS = 12  # on one path through machine code
@@ -129,7 +130,8 @@ class World(Environment):
 
     def repeat(self, guard: Bits) -> None:
         self._turns.append(self.problem.terms.of(guard))
-        if len(self._turns) > MOST_TURNS or (not guard.is_constant() and len(set(self._turns)) > MOST_OPEN_TURNS):
+        most = MOST_PROVED_TURNS if self.problem.point is None else MOST_TURNS
+        if len(self._turns) > most or (not guard.is_constant() and len(set(self._turns)) > MOST_OPEN_TURNS):
             raise NeedsNumbers("a loop")
 
     # Addresses.
@@ -159,8 +161,11 @@ class World(Environment):
         region, function = base.region, self.problem.function
         if region is not None and region.is_bounded:
             return (address - region.start).ugt(region.size - size) if size <= region.size else TRUE
-        is_private = region is None and base.space == PRIVATE_SPACE and base.term is None and bool(function.slots)
-        return constant(1, is_private and function.signature.is_kernel())
+        if region is not None or base.space != PRIVATE_SPACE or base.term or not function.signature.is_kernel():
+            return FALSE
+        if not function.slots:
+            raise Unsupported("a kernel that uses private memory, and has no variable there")
+        return TRUE
 
     def _refuse_hidden_locals(self, base: Base, offset: int) -> None:
         """Private memory is told by an address's constant part, which a choice between two pointers lacks."""

@@ -98,8 +98,8 @@ def _on_sign(operation: Callable[..., Bits]) -> Meaning:
 
 
 def selected(s: Step, value: Bits) -> Bits:
-    """What the flags of a select make of its result. 16 bits may be a half or a bfloat, which share only zeros."""
-    return _loosen_zero(s, value if value.width == 16 else _keep_promises(s, value, formats.ieee(value.width)))
+    """The flags of a select speak of its result alone."""
+    return _loosen_zero(s, _keep_promises(s, value, format_of(s.types[0])))
 
 
 def _to_integral(mode: int) -> Meaning:

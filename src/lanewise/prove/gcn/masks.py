@@ -49,15 +49,22 @@ class Masks:
 
     def own_bit(self, mask: Bits) -> Bits:
         found = self._bit(mask, True)
-        return (mask >> self.lane).bit(0) if found is None else found
+        if found is not None:
+            return found
+        for unknown in self._unknowns(mask):  # mixed with other data, their notes must be said in full
+            self.world.assume((self.terms.bits(unknown) >> self.lane).bit(0).eq(self.own[unknown]))
+        return (mask >> self.lane).bit(0)
+
+    def _unknowns(self, mask: Bits) -> list[Term]:
+        return [term for term in walk([self.terms.of(mask)]) if term in self.own]
 
     def differ(self, a: Bits, b: Bits) -> Bits:
         mask = a ^ b
         own = self._bit(mask, True)
         if own is None:
             return a.ne(b)
-        unknowns = [term for term in walk([self.terms.of(mask)]) if term in self.own]
-        idle = self._bit(mask, False) if unknowns == [self.terms.of(self.entry)] and self.is_uniform(mask) else None
+        is_of_entry = self._unknowns(mask) == [self.terms.of(self.entry)]
+        idle = self._bit(mask, False) if is_of_entry and self.is_uniform(mask) else None
         return own | (a.ne(b) if idle is None else idle & self.entry.ne(-1))
 
     def _bit(self, mask: Bits, is_own: bool) -> Bits | None:
