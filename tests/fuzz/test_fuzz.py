@@ -18,9 +18,10 @@ def test_random_programs_give_the_interpreters_results(target, seed, capsys):
     assert (status, capsys.readouterr().out) == (0, "; 6 programs, 0 failed\n")
 
 
-@pytest.mark.parametrize("is_kernel", [False, True])
-def test_llvm_accepts_the_programs(is_kernel):
-    text = "".join(re.sub(r"@([fv])", rf"@p{seed}\1", str(generate(seed, is_kernel))) for seed in range(60))
+@pytest.mark.parametrize("target", ["rv64gcv", "gfx900"])
+def test_llvm_accepts_the_programs(target):
+    programs = [str(generate(seed, Trial(target).machine)) for seed in range(60)]
+    text = "".join(re.sub(r"@(f|v|lds)", rf"@p{seed}\1", program) for seed, program in enumerate(programs))
     assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("void @p") == 60
 
 
@@ -28,8 +29,9 @@ def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):
     compiler = tmp_path / "wrong"
     compiler.write_text(f'#!/bin/sh\nsed "s/= sub /= add /" | {oracles.tool("llc-22")} "$@"\n')
     compiler.chmod(0o755)
-    seeds = [seed for seed in range(200) if "= sub " in str(generate(seed, False))]
-    seed, finding = next((seed, one) for seed in seeds if (one := Trial("rv64gcv_zvfh", str(compiler))(seed)))
+    trial = Trial("rv64gcv_zvfh", str(compiler))
+    seeds = [seed for seed in range(200) if "= sub " in str(generate(seed, trial.machine))]
+    seed, finding = next((seed, one) for seed in seeds if (one := trial(seed)))
     assert finding.stage == "result"
     assert "= sub " in finding.ir
-    assert finding.ir.count("\n") <= min(20, str(generate(seed, False)).count("\n") // 2)
+    assert finding.ir.count("\n") <= min(20, str(generate(seed, trial.machine)).count("\n") // 2)

@@ -9,6 +9,7 @@ import pytest
 from operations import float_operands, integer_operands
 from refinement import parsed
 
+import lanewise
 from lanewise import Error
 from lanewise.interpret.calls import call, launch
 from lanewise.interpret.interpreter import HANDLERS
@@ -21,8 +22,8 @@ FLOAT = "fma floor ceil trunc round roundeven minimum maximum minimumnum copysig
 
 
 def test_every_lanewise_opcode_has_a_meaning():
-    lanewise = [opcode for opcode in op.GENERIC.values() if opcode.traits & op.LANEWISE]
-    assert [opcode for opcode in lanewise if not (meaning_of(opcode) or opcode in HANDLERS)] == []
+    opcodes = [opcode for opcode in op.GENERIC.values() if opcode.traits & op.LANEWISE]
+    assert [opcode for opcode in opcodes if not (meaning_of(opcode) or opcode in HANDLERS)] == []
 
 
 def folded_cases():
@@ -114,3 +115,11 @@ def test_work_items_loop_apart_and_meet_at_a_barrier():
     assert out.tolist() == (3 * np.cumsum(np.arange(8))[::-1]).tolist()
     with pytest.raises(Error, match="step limit"):
         launch(module, "k", [1], [8], [out], max_steps=3)
+
+
+@pytest.mark.parametrize("predicate", ["oeq", "olt", "ole", "ogt", "oge", "uno", "une"])
+def test_soft_float_compares_are_built_in(predicate):
+    text = f"define i1 @f(double %a, double %b) {{\n%r = fcmp {predicate} double %a, %b\nret i1 %r\n}}"
+    program, pairs = lanewise.compile(text, "rv32imc"), [(1.0, 2.0), (2.0, 1.0), (0.0, -0.0), (np.nan, 1.0)]
+    assert "df2" in program.assembly
+    assert [program.call("f", *pair) for pair in pairs] == [call(parsed(text), "f", pair) for pair in pairs]

@@ -45,11 +45,11 @@ LOOP = """
     $ = phi TYPE [ $.carried, $.middle ], [ {3}, $.latch ]"""
 
 
-def generate(seed: int, is_kernel: bool) -> Program:
-    generator = Generator(Random(seed), Machine(is_kernel))
+def generate(seed: int, machine: Machine) -> Program:
+    generator = Generator(Random(seed), machine)
     for _ in range(generator.random.randint(1, 3)):
         generator.store(generator.random.randint(2, 4))
-    return Program(generator.region, generator.machine)
+    return Program(generator.region, machine)
 
 
 @cache
@@ -68,7 +68,7 @@ class Generator:
         self.shared_share = random.choice([0, 0.3, 0.9]) * machine.has_kernels  # of loads that work-items make alike
 
     def shape(self, element: str) -> Kind:
-        if not self.machine.has_kernels and element not in NOT_SCALABLE and self.random.random() < 0.35:
+        if self.machine.has_scalable_vectors and element not in NOT_SCALABLE and self.random.random() < 0.35:
             return Kind(element, self.random.choice([1, 2, 2, 4, 4, 8, 16]), True)
         most = 4 if element in NOT_SCALABLE else 16 if self.machine.has_kernels else 32
         return Kind(element, self.random.choice([0, 0, 0, 1, 2, 2, 3, 4, 4, 5, min(8, most), most]))
@@ -165,7 +165,7 @@ class Generator:
     def below(self, limit: int) -> Node:
         if self.random.random() < 0.4:
             return Node(str(self.random.randrange(limit)), WORD)
-        return self.add(WORD, f"urem #0, {limit}", self.value(WORD, 0))
+        return self.guard(f"urem #0, {limit}", self.value(WORD, 0))
 
     def without_nan(self, node: Node) -> Node:
         """A NaN's bits are arbitrary, so they must not be looked at."""
@@ -173,7 +173,12 @@ class Generator:
         if not node.kind.is_float:
             return node
         text = f"$.is = fcmp ord #0, {{0}}\n$ = select {node.kind.of('i1')} $.is, #0, TYPE zeroinitializer"
-        return self.add(node.kind, text, node)
+        return self.guard(text, node)
+
+    def guard(self, text: str, operand: Node) -> Node:
+        node = self.add(operand.kind, text, operand)
+        node.is_guard = True
+        return node
 
     def comparison(self, kind: Kind, depth: int) -> Node:
         other = self.like(kind)

@@ -18,6 +18,8 @@ WORK_ITEMS = 70  # a full wavefront and part of another
 @dataclass(frozen=True)
 class Machine:
     has_kernels: bool
+    has_scalable_vectors: bool
+    has_atomics: bool = True
 
     @property
     def pointer(self) -> str:
@@ -67,6 +69,7 @@ class Node:
     operands: list[Node] = field(default_factory=list)
     regions: list[list[Node]] = field(default_factory=list)
     slot: int = -1
+    is_guard: bool = False  # it makes its operand safe to use, so that operand cannot stand in for it
     callee: str = ""  # the definition of a function that it calls
 
     def walk(self) -> Iterator[Node]:
@@ -139,6 +142,6 @@ class Program:
         if node.kind is not None:
             inner = {one for region in node.regions for top in region for one in top.walk()}
             outer = [one for one in map(self.resolved, node.operands) if one not in inner and one.kind == node.kind]
-            options = [*outer, Node("zeroinitializer", node.kind)]
+            options = [*([] if node.is_guard else outer), Node("zeroinitializer", node.kind)]
         for option in options:
             yield replace(self, stand_ins=self.stand_ins | {node: option})

@@ -113,7 +113,7 @@ RECIPES = [Recipe(*row) for row in [
     (1, "vector integer stored", "Tmi", f"""$.index = and #2, WORDS:7
         $.to = getelementptr ELEMENT, PTR %scratch, WORDS $.index
         call void @llvm.masked.scatter(#0, POINTERS align BYTES $.to, #1)\n{_OTHER_SCRATCH}"""),
-    (2, "scalar integer stored", "T",
+    (2, "scalar integer stored atomic", "T",
         f"{_SOME_SCRATCH}$ = atomicrmw [add|sub|xor|max|umin|xchg|nand] PTR $.to, #0 monotonic"),
     (2, "stored", "Ttw", "$.local = alloca TYPE, i32 2STACK" + _ONE_OF_TWO.replace("SPACE", "PRIVATE")),
     (2, "stored kernel", "Ttw", "$.local = getelementptr [256 x i8], ptr addrspace(3) @lds, i32 %id"
@@ -136,6 +136,7 @@ def traits(kind: Kind, machine: Machine) -> set[str]:
         "scalable": kind.is_scalable,
         "fixed": not kind.is_scalable,
         "kernel": machine.has_kernels,
+        "atomic": machine.has_atomics,
     }
     return {name for name, is_so in holds.items() if is_so}
 

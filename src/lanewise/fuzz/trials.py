@@ -13,7 +13,7 @@ import numpy as np
 from lanewise.driver.choice import make_target, options_named
 from lanewise.driver.compilation import Compilation
 from lanewise.fuzz.generator import generate
-from lanewise.fuzz.programs import SLOTS, WORK_ITEMS, Program
+from lanewise.fuzz.programs import SLOTS, WORK_ITEMS, Machine, Program
 from lanewise.interpret import calls
 from lanewise.ir.module import Module
 from lanewise.support.errors import Error, UsageError
@@ -51,8 +51,16 @@ class Trial:
         options.check = True
         return options
 
+    @property
+    def machine(self) -> Machine:
+        options = self.options
+        if options.triple.startswith("amdgcn"):
+            return Machine(has_kernels=True, has_scalable_vectors=False)
+        names = _extensions(options.cpu if options.cpu.startswith("rv") else "rv64gcv")
+        return Machine(has_kernels=False, has_scalable_vectors="v" in names, has_atomics="a" in names)
+
     def __call__(self, seed: int) -> Finding | None:
-        program = generate(seed, self.options.triple.startswith("amdgcn"))
+        program = generate(seed, self.machine)
         finding = self._attempt(program, seed)
         if finding is None:
             return None
@@ -96,7 +104,7 @@ class Trial:
             return compilation.output("loadable" if is_kernel else "obj")
         with TemporaryDirectory() as folder:
             output, linked = Path(folder, "f.o"), Path(folder, "f.hsaco")
-            flags = [f"-mcpu={options.cpu}"] if is_kernel else _extensions(options.cpu)
+            flags = [f"-mcpu={options.cpu}"] if is_kernel else _riscv_flags(options.cpu)
             _run([self.compiler, f"-mtriple={options.triple}", *flags, "-filetype=obj", "-o", str(output)], text)
             if is_kernel:
                 _run(["ld.lld" + self.compiler.rpartition("llc")[2], "-shared", str(output), "-o", str(linked)], "")
@@ -105,8 +113,13 @@ class Trial:
 
 def _extensions(isa: str) -> list[str]:
     letters, *names = isa[4:].replace("g", "imafd", 1).split("_")
-    abi = "lp64d" if isa.startswith("rv64") else "ilp32d"
-    return ["-mattr=" + ",".join("+" + name for name in [*letters.removeprefix("i"), *names]), f"-target-abi={abi}"]
+    return [*letters.removeprefix("i"), *names]
+
+
+def _riscv_flags(isa: str) -> list[str]:
+    names = _extensions(isa)
+    abi = ("lp64" if isa.startswith("rv64") else "ilp32") + ("d" if "d" in names else "f" * ("f" in names))
+    return ["-mattr=" + ",".join("+" + name for name in names), f"-target-abi={abi}"]
 
 
 def _run(command: list[str], text: str) -> None:

@@ -13,7 +13,7 @@ from lanewise.analysis.graph import Loop, control_flow
 from lanewise.interpret import intrinsics
 from lanewise.interpret.accesses import ACCESS_HANDLERS, fill
 from lanewise.interpret.environment import Environment
-from lanewise.interpret.library import LIBRARY, call_library
+from lanewise.interpret.library import call_library
 from lanewise.interpret.operation import Operation
 from lanewise.interpret.registers import REGISTER_HANDLERS
 from lanewise.interpret.values import Lane, Lanes, select
@@ -187,8 +187,6 @@ class _Frame:
         if name in ("memcpy", "memmove", "memset") and len(arguments) == 3:
             fill(o, *arguments)
             return arguments[: len(o.inst.defs)]
-        if name not in LIBRARY:
-            raise Unsupported(f"a call to '{name}'")
         return [[Lane(call_library(name, [o.defined(lanes) for lanes in arguments], self.environment.choose))]]
 
     def _passed(self, o: Operation, callee: Function, arguments: list[Lanes]) -> list[Lanes]:

@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from lanewise.interpret.library import LIBRARY, arity
-from lanewise.ir import opcodes as op
-from lanewise.ir.numbers import FORMATS
-from lanewise.ir.signature import Parameter, Part, Signature
-from lanewise.ir.types import S32, Type, scalar
+from lanewise.interpret.library import LIBRARY
 from lanewise.semantics.bits import Bits
 from lanewise.simulate.riscv.passing import Passing
 from lanewise.simulate.riscv.state import FLEN, State, VectorFile
@@ -21,7 +17,7 @@ from lanewise.targets.riscv.registers import A0, CALLEE_SAVED, T0
 def call_built_in(state: State, name: str) -> None:
     """Like a real callee, it destroys every register that it may."""
     if name in LIBRARY:
-        passing = Passing(state, _signature(name))
+        passing = Passing(state, LIBRARY[name].signature)
         result = state.world.library(name, passing.receive_scalars())
         _clobber(state)
         passing.send_scalar(result)
@@ -31,23 +27,6 @@ def call_built_in(state: State, name: str) -> None:
         state.x[A0] = result
     else:
         raise Unsupported(f"a call to '{name}', which is neither in the object nor built in")
-
-
-def _signature(name: str) -> Signature:
-    opcode, result, source = LIBRARY[name]
-    is_float = bool(opcode.traits & op.FLOATING)
-    parameters = [_parameter(source, is_float and opcode not in (op.SITOFP, op.UITOFP))] * arity(name)
-    if opcode in (op.FLDEXP, op.FPOWI):
-        parameters[1] = _parameter(S32, False)
-    returned = _parameter(result, is_float and opcode not in (op.FPTOSI, op.FPTOUI, op.LROUND, op.INTRINSIC_LRINT))
-    if result is S32 and not returned.parts[0].format:
-        returned.attributes["signext"] = 1
-    return Signature(parameters, returned)
-
-
-def _parameter(type: Type, is_float: bool) -> Parameter:
-    format = "" if not is_float else "bfloat" if type.is_bfloat else FORMATS[type.bits]
-    return Parameter("", [Part(scalar(type.bits), format)], type.bits // 8, type.bits // 8, {})
 
 
 def _clobber(state: State) -> None:
