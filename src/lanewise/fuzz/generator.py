@@ -7,12 +7,11 @@ from collections.abc import Callable
 from functools import cache
 from random import Random
 
-from lanewise.fuzz.programs import RESULT_SLOTS, SLOTS, STORED, Kind, Machine, Node, Program
+from lanewise.fuzz.programs import RARE, RESULT_SLOTS, SLOTS, STORED, Kind, Machine, Node, Program
 from lanewise.fuzz.recipes import RECIPES, Recipe, spelt_out, traits
 from lanewise.support.integers import is_power_of_two
 
 ELEMENTS = [*STORED, *STORED, *STORED, "i1", "i1", "i7", "i24", "i48", "i128", "bfloat"]
-NOT_SCALABLE = ("i128", "bfloat")
 FLOATS = ["0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "-4.0", "3.25", "0x7FF0000000000000"]
 PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "ult", "ule", "ugt"]
 FLOAT_PREDICATES = ["oeq", "olt", "ole", "ogt", "one", "ord", "uno", "ueq", "ult", "uge", "une"]
@@ -68,9 +67,9 @@ class Generator:
         self.shared_share = random.choice([0, 0.3, 0.9]) * machine.has_kernels  # of loads that work-items make alike
 
     def shape(self, element: str) -> Kind:
-        if self.machine.has_scalable_vectors and element not in NOT_SCALABLE and self.random.random() < 0.35:
+        if self.machine.scales(element) and self.random.random() < 0.35:
             return Kind(element, self.random.choice([1, 2, 2, 4, 4, 8, 16]), True)
-        most = 4 if element in NOT_SCALABLE else 16 if self.machine.has_kernels else 32
+        most = 4 if element in RARE else 16 if self.machine.has_kernels else 32
         return Kind(element, self.random.choice([0, 0, 0, 1, 2, 2, 3, 4, 4, 5, min(8, most), most]))
 
     def vector(self, element: str) -> Kind:
@@ -79,8 +78,9 @@ class Generator:
 
     def like(self, kind: Kind) -> Kind:
         """As many lanes, of any type."""
-        is_large = kind.is_scalable or kind.lanes > 5
-        return kind.of(self.random.choice([name for name in ELEMENTS if not (is_large and name in NOT_SCALABLE)]))
+        if kind.is_scalable:
+            return kind.of(self.random.choice([name for name in ELEMENTS if self.machine.scales(name)]))
+        return kind.of(self.random.choice([name for name in ELEMENTS if kind.lanes <= 5 or name not in RARE]))
 
     def name(self) -> str:
         self.count += 1

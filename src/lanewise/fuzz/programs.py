@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 STORED = ["i8", "i16", "i32", "i32", "i64", "half", "float", "float", "double"]
+RARE = ("i128", "bfloat")  # only in short, fixed vectors
 SLOTS = 12
 RESULT_SLOTS = 10  # of `out`. The rest is `scratch`, which is both written and read
 WORK_ITEMS = 70  # a full wavefront and part of another
@@ -19,7 +20,13 @@ WORK_ITEMS = 70  # a full wavefront and part of another
 class Machine:
     has_kernels: bool
     has_scalable_vectors: bool
-    has_atomics: bool = True
+    atomic_bits: int = 64  # wider atomics need libatomic
+    has_scalable_halves: bool = False
+
+    def scales(self, element: str) -> bool:
+        """Whether it has scalable vectors of that element."""
+        is_known = self.has_scalable_halves if element == "half" else element not in RARE
+        return self.has_scalable_vectors and is_known
 
     @property
     def pointer(self) -> str:

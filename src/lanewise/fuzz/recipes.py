@@ -136,7 +136,7 @@ def traits(kind: Kind, machine: Machine) -> set[str]:
         "scalable": kind.is_scalable,
         "fixed": not kind.is_scalable,
         "kernel": machine.has_kernels,
-        "atomic": machine.has_atomics,
+        "atomic": kind.bits <= machine.atomic_bits,
     }
     return {name for name, is_so in holds.items() if is_so}
 

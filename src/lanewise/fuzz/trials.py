@@ -57,7 +57,12 @@ class Trial:
         if options.triple.startswith("amdgcn"):
             return Machine(has_kernels=True, has_scalable_vectors=False)
         names = _extensions(options.cpu if options.cpu.startswith("rv") else "rv64gcv")
-        return Machine(has_kernels=False, has_scalable_vectors="v" in names, has_atomics="a" in names)
+        return Machine(
+            has_kernels=False,
+            has_scalable_vectors="v" in names,
+            atomic_bits=0 if "a" not in names else 32 if options.triple.startswith("riscv32") else 64,
+            has_scalable_halves="zvfh" in names or "zvfhmin" in names,
+        )
 
     def __call__(self, seed: int) -> Finding | None:
         program = generate(seed, self.machine)
