@@ -11,8 +11,12 @@ from lanewise.fuzz.trials import Trial
 
 
 @pytest.mark.parametrize(
-    ("target", "seed"), [("tahiti", 0), ("fiji", 10), ("gfx900", 20), ("rv64gcv_zvfh", 0), ("rv32gcv_zvfhmin", 10)]
-)
+    ("target", "seed"),
+    [
+        ("tahiti", 0), ("fiji", 10), ("gfx900", 20),
+        ("rv64gcv_zvfh", 0), ("rv32gcv_zvfhmin", 10), ("rv32imc", 10), ("rv32gc_zve64x", 48),
+    ],
+)  # fmt: skip
 def test_random_programs_give_the_interpreters_results(target, seed, capsys):
     status = run(["fuzz", "--target", target, "--seed", str(seed), "--count", "6"])
     assert (status, capsys.readouterr().out) == (0, "; 6 programs, 0 failed\n")

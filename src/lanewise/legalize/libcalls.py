@@ -25,6 +25,7 @@ ROUTINES: Final = {
     op.FFREXP: "frexp{m} ffi", op.FMINNUM: "fmin{m} fff", op.FMAXNUM: "fmax{m} fff", op.FCEIL: "ceil{m} ff",
     op.FFLOOR: "floor{m} ff", op.FRINT: "rint{m} ff", op.FNEARBYINT: "nearbyint{m} ff",
     op.INTRINSIC_TRUNC: "trunc{m} ff", op.INTRINSIC_ROUND: "round{m} ff", op.INTRINSIC_ROUNDEVEN: "roundeven{m} ff",
+    op.FMINIMUMNUM: "fminimum_num{m} fff", op.FMAXIMUMNUM: "fmaximum_num{m} fff",
     op.INTRINSIC_LRINT: "llrint{m} if", op.LROUND: "llround{m} if",
     op.FPOW: "pow{m} fff", op.FATAN2: "atan2{m} fff", op.FEXP: "exp{m} ff", op.FEXP2: "exp2{m} ff",
     op.FEXP10: "exp10{m} ff", op.FLOG: "log{m} ff", op.FLOG2: "log2{m} ff", op.FLOG10: "log10{m} ff",

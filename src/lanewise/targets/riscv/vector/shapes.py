@@ -88,6 +88,11 @@ def whole_group(type: Type, subtarget: Subtarget) -> Type:
     return vector(group_size(type, subtarget) * BITS_PER_VSCALE // type.bits, type.element, True)
 
 
+def needs_two_scalars(type: Type, subtarget: Subtarget) -> bool:
+    """Whether no instruction moves such a lane to or from one scalar register: 64 bits on RV32 without zve64d."""
+    return type.bits > subtarget.xlen and not subtarget.has("zve64d")
+
+
 def has_arithmetic(type: Type, subtarget: Subtarget) -> bool:
     """Whether the vector unit computes with such floats, and does not merely convert them."""
     if type.bits == 16:

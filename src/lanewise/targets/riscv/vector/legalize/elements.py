@@ -75,6 +75,17 @@ def first_by_halves(b: Legalizer, inst: Inst) -> list[Value]:
     return [b.cast(b.join(S64, b.split(words, S32)), inst.defs[0].type)]
 
 
+def enter_by_splat(b: Legalizer, inst: Inst) -> list[Value]:
+    """The other way, only a splat takes such a lane."""
+    source = inst.args[0]
+    spread = b.value(op.SPLAT_VECTOR, source.type, [inst.args[1]])
+    if inst.op is rv.SET_FIRST:
+        return [slide_up(b, source, spread, word(b, 0), word(b, 1))]
+    if inst.op is rv.SHIFT_IN_FIRST:
+        return [slide_up(b, spread, source, word(b, 1), whole(b))]
+    return [slide_up(b, slide_down(b, source, word(b, 1)), spread, word(b, inst.imm - 1), word(b, inst.imm))]
+
+
 def _extract_bit(b: Legalizer, inst: Inst, lane: int) -> list[Value]:
     subtarget, source, index = subtarget_of(b), inst.args[0], word(b, inst.args[1])
     type, widest = source.type, min(subtarget.xlen, subtarget.elen)

@@ -21,6 +21,7 @@ from lanewise.targets.riscv.vector.shapes import (
     has_wide_lanes,
     is_too_long,
     most_lanes,
+    needs_two_scalars,
 )
 
 VECTOR_SHEET = Sheet(lambda query: query.has_vector or query.opcode is op.VECTOR_LENGTH)
@@ -80,6 +81,11 @@ def converts(type: Type, cpu: Subtarget) -> bool:
 
 def to_scalars(lines: Lines, when: Test) -> Lines:
     return lines.scalarize(when=lambda query: when(query) and is_fixed(query)).unsupported(when)
+
+
+def by_lanes(lines: Lines, when: Test) -> Lines:
+    """The same for an operation that is not lane-wise."""
+    return lines.lower(lambda query: when(query) and is_fixed(query)).unsupported(when)
 
 
 def fitted(lines: Lines, cpu: Subtarget) -> Lines:
@@ -296,7 +302,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.VP_FIRST)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.unsupported(is_wide(cpu)).custom(lowering("reductions.first_set"))
+    by_lanes(lines, is_wide(cpu)).custom(lowering("reductions.first_set"))
 
 
 # Moving lanes. What joins the parts of a long or wide vector stays, for its users to look through.
@@ -305,7 +311,7 @@ def is_virtual(cpu: Subtarget) -> Test:
 
 
 def moving(lines: Lines, cpu: Subtarget) -> Lines:
-    return lines.unsupported(is_wide(cpu)).custom(lowering("pieces.in_wider_lanes"), is_packed())
+    return by_lanes(lines, is_wide(cpu)).custom(lowering("pieces.in_wider_lanes"), is_packed())
 
 
 @of(op.SPLAT_VECTOR)
@@ -316,7 +322,7 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.STEP_VECTOR)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.lower(is_wide(cpu)).unsupported(is_wide(cpu))
+    by_lanes(lines, is_wide(cpu))
     lines.custom(lowering("predication.long_step_vector"), is_long(cpu))
     lines.legal(lambda query: query.type.bits > 1)
 
@@ -336,8 +342,12 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(rv.FIRST)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.legal(cpu.has("zve64d") or (lambda query: query.type.bits <= cpu.xlen))
-    lines.custom(lowering("elements.first_by_halves"))
+    lines.custom(lowering("elements.first_by_halves"), lambda query: needs_two_scalars(query.type, cpu)).legal()
+
+
+@of(rv.SET_FIRST, rv.SHIFT_IN_FIRST, rv.SHIFT_IN_LAST)
+def _(lines: Lines, cpu: Subtarget) -> None:
+    lines.custom(lowering("elements.enter_by_splat"), lambda query: needs_two_scalars(query.type, cpu)).legal()
 
 
 @of(op.BITCAST)
@@ -407,12 +417,12 @@ def _(lines: Lines, cpu: Subtarget) -> None:
 
 @of(op.VP_LOAD, op.VP_STORE, op.VP_STRIDED_LOAD, op.VP_STRIDED_STORE, op.VP_GATHER, op.VP_SCATTER)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.unsupported(is_wide(cpu)).unsupported(is_packed()).custom(lowering("accesses.unify"))
+    by_lanes(lines, is_wide(cpu)).unsupported(is_packed()).custom(lowering("accesses.unify"))
 
 
 @of(op.EXPAND_LOAD, op.COMPRESS_STORE)
 def _(lines: Lines, cpu: Subtarget) -> None:
-    lines.unsupported(is_wide(cpu)).unsupported(is_packed()).custom(lowering("accesses.packed"))
+    by_lanes(lines, is_wide(cpu)).unsupported(is_packed()).custom(lowering("accesses.packed"))
 
 
 @of(rv.LOAD, rv.STORE)

@@ -19,7 +19,7 @@ from lanewise.targets.riscv.vector import opcodes as rv
 from lanewise.targets.riscv.vector.form import ACCUMULATES, LANES, own_form
 from lanewise.targets.riscv.vector.lanes import splat_source
 from lanewise.targets.riscv.vector.select.emitter import MASK_LANES, Emitter
-from lanewise.targets.riscv.vector.shapes import element_bits, stored
+from lanewise.targets.riscv.vector.shapes import element_bits, needs_two_scalars, stored
 
 STEMS: Final[dict[Opcode, str]] = {
     op.ADD: "vadd.v", op.PTR_ADD: "vadd.v", op.SUB: "vsub.v", op.MUL: "vmul.v", op.SMULH: "vmulh.v",
@@ -193,6 +193,6 @@ def _merge_mnemonic(letter: str) -> str:
 
 def _merged_operand(s: Emitter, value: Value) -> tuple[str, Value]:
     source = splat_source(value)
-    if source is not None and source.constant is None:
+    if source is not None and source.constant is None and not needs_two_scalars(value.type, s.subtarget):
         return s.lane_operand(source, value.type)
     return second_operand(s, "vadd.v", value) or ("v", s.vr(value))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Inst, Value, immediate
 from lanewise.ir.types import Type, scalar, vector
-from lanewise.support.errors import Unsupported
 from lanewise.support.hints import Final
 from lanewise.support.integers import fits_signed, is_power_of_two, next_power_of_two, ones, signed
 from lanewise.targets.riscv.isa.row import MASKED
@@ -28,7 +27,7 @@ from lanewise.targets.riscv.vector.form import (
     is_vector_register,
 )
 from lanewise.targets.riscv.vector.lanes import constant_lanes
-from lanewise.targets.riscv.vector.shapes import element_bits, has_arithmetic, register_class, stored
+from lanewise.targets.riscv.vector.shapes import element_bits, has_arithmetic, needs_two_scalars, register_class, stored
 
 LARGEST_SHARED: Final = 4  # a constant of more registers is made afresh for each use
 MASK_LANES: Final = SHRINKS | STRETCHES | ANY_SEW
@@ -107,8 +106,7 @@ class Emitter(Selector):
         is_long = source.type.bits > self.xlen
         if has_arithmetic(type, self.subtarget) and (is_long or self.is_in_float(source)):
             return "f", self.fpr(source)
-        if is_long:
-            raise Unsupported("a 64-bit scalar in a vector on riscv32 without zve64d", self.line)
+        assert not is_long
         return "x", self.gpr(source)
 
     def view(self, register: Value, type: Type) -> Value:
@@ -176,5 +174,13 @@ class Emitter(Selector):
         if number is not None and self.integer_operand(source) is None:
             address = self.pool_address((number & ones(64)).to_bytes(8, "little"), 8)
             return self.lanewise("vlse64.v", type, [address, x(ZERO)], LANES | ANY_SEW)
+        if number is None and needs_two_scalars(type, self.subtarget):
+            return self._splat_halves(type, source)
         bank, register = ("x", self.gpr(source)) if number is not None else self.lane_operand(source, type)
         return self.lanewise("vfmv.v.f" if bank == "f" else "vmv.v.x", type, [register])
+
+    def _splat_halves(self, type: Type, source: Value) -> Value:
+        distance = self.number(32)
+        spread = [self.lanewise("vmv.v.x", type, [half]) for half in self.pair(source)]
+        low, high = [self.lanewise("vsll.vx", type, [half, distance]) for half in spread]
+        return self.lanewise("vor.vv", type, [self.lanewise("vsrl.vx", type, [low, distance]), high])
