@@ -64,6 +64,16 @@ def test_awkward_types(body, shape, element, other):
     ("isa", "body", "shape", "element"),
     [
         ("rv32gc_zve64x", "%r:E = extractelement V %a, i64 2", "4", "i64"),
+        ("rv32gc_zve64x", "%r = insertelement V %a, E %s, i64 0", "vscale x 2", "i64"),
+        (
+            "rv32gc_zve64x",
+            "%x = insertelement V poison, E %s, i64 0; "
+            "%r = shufflevector V %x, V %a, <4 x i32> <i32 0, i32 4, i32 5, i32 6>",
+            "4",
+            "i64",
+        ),
+        ("rv64gc_zve32f", "%r = call V @llvm.vector.reverse(V %a)", "3", "i64"),
+        ("rv64gc", "%r = call V @llvm.masked.load(ptr align 4 %p, M %m, V %a)", "3", "i32"),
         ("rv32gc", "%r = fsub V %a, %b", "7", "double"),
         ("rv64gc", "%x = load V, ptr %p; %r:E = call E @llvm.vector.reduce.xor(V %x)", "8", "i1"),
         ("rv64gc", "%r = call V @llvm.vp.merge(M %m, V %a, V %b, i32 %n)", "3", "i32"),
