@@ -143,6 +143,8 @@ class _Frame:
         if opcode is op.CALL:
             return self._call(o, operands)
         meaning = meaning_of(opcode)
+        if opcode is op.FDIV and o.flags & flags.CONTRACT and self._contractible(inst.args[1], op.FSQRT):
+            o.flags |= flags.AFN  # the root need not be rounded
         if meaning is not None:
             return self._contracted(o, _lanewise(o, meaning, operands), operands)
         if opcode.meaning and opcode.traits & op.LANEWISE:
@@ -151,6 +153,12 @@ class _Frame:
             return intrinsics.on_whole_values(o, *operands)
         return self.environment.intrinsic(inst, operands, o.guard)
 
+    def _contractible(self, value: Value, opcode: op.Opcode) -> Inst | None:
+        """What makes the value or its negation, if it has that opcode and may be fused with its user."""
+        negation = value.defined_by(op.FNEG)
+        inst = (negation.args[0] if negation else value).defined_by(opcode)
+        return inst if inst is not None and (inst.flags | self.licences) & flags.CONTRACT else None
+
     def _contracted(self, o: Operation, results: list[Lanes], operands: list[Lanes]) -> list[Lanes]:
         """A sum may be fused with a product, if both allow it."""
         inst, fma = o.inst, meaning_of(op.FMA)
@@ -158,9 +166,8 @@ class _Frame:
         if inst.op not in (op.FADD, op.FSUB) or not o.flags & flags.CONTRACT or fma is None:
             return results
         for side, value in enumerate(inst.args):
-            negation = value.defined_by(op.FNEG)
-            product = (negation.args[0] if negation else value).defined_by(op.FMUL)
-            if product is not None and (product.flags | self.licences) & flags.CONTRACT:
+            negation, product = value.defined_by(op.FNEG), self._contractible(value, op.FMUL)
+            if product is not None:
                 terms = [*map(self._read, product.args), operands[1 - side]]
                 for negated in [0] * (negation is not None) + [0 if side else 2] * (inst.op is op.FSUB):
                     terms[negated] = [Lane(floats.neg(bits), poison) for bits, poison in terms[negated]]

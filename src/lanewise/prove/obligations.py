@@ -51,6 +51,7 @@ def _values(place: str, before: World, wanted: Lanes, found: Lanes) -> Iterator[
 
 def _memory(before: World, after: World) -> Iterator[Pair]:
     bases = dict.fromkeys(run.base for world in (before, after) for run in world.memory.runs)
+    bases = {base: None for base in bases if base.space not in after.own_spaces}
     for base in (base for base in bases if base.region is None or not base.region.is_private or base.region.data):
         near = [world.memory.runs_near(base) for world in (before, after)]
         if len(near[0]) > 1 and [run.base for run in near[0]] == [run.base for run in near[1]] and base.term:

@@ -41,6 +41,7 @@ class World(Environment):
         self.is_loose = kind == CHOICE
         self.arguments = [[lane.bits for lane in lanes] for lanes in problem.arguments]
         self.required: dict[str, Bits] = {}
+        self.own_spaces: set[int] = set()  # address spaces that the code has to itself
         self.path: list[Term] = []  # what holds because of the branches taken
         self.forks: list[tuple[bool, ...]] = []  # the trails of the paths that branch off this one
         self._trail = trail

@@ -87,6 +87,10 @@ def enter_kernel(world: World, program: Program, function: Function, name: str, 
     )
     if has_neighbours and descriptor.private_size:
         raise Unsupported("a kernel with a stack, and a private pointer that is not to one of its variables")
+    if descriptor.local_size:  # llc moves local variables there
+        if any(value.type.address_space == LOCAL for inst in function.insts() for value in inst.defs):
+            raise Unsupported("a kernel that has LDS of its own, and pointers to LDS")
+        world.own_spaces.add(LOCAL)
     stack = Stack(world, 0, descriptor.private_size, has_neighbours)
     item = WorkItem(world, program, descriptor.entry, descriptor.mode, stack, is_alone)
     segment = _argument_segment(world, function)
