@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from refinement import assert_compiles_right
 
 import lanewise
 from lanewise.support.integers import next_power_of_two, signed
@@ -85,6 +86,21 @@ def test_a_very_wide_product_is_made_in_a_loop():
     program.call("f", a, b)
     assert int.from_bytes(a, "little") == wanted
     assert program.stats["f"]["instructions"] < 2000
+
+
+@pytest.mark.parametrize("target", ["rv32gc", "rv64gc", "gfx900"])
+@pytest.mark.parametrize("top", ["ashr i64 %y, 63", "ashr i64 %x, 63", "add i64 0, -1", "add i64 0, 0"])
+def test_a_wide_shift_of_a_value_whose_top_is_all_signs(target, top):
+    text = f"""define i128 @f(i64 %x, i64 %y) {{
+        %top = {top}
+        %low = zext i64 %x to i128
+        %wide = zext i64 %top to i128
+        %high = shl i128 %wide, 64
+        %whole = or i128 %high, %low
+        %r = ashr i128 %whole, 5
+        ret i128 %r
+    }}"""
+    assert_compiles_right(text, target, proved=True)
 
 
 def test_a_huge_exponent_keeps_its_parity():

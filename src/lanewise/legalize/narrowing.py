@@ -198,10 +198,16 @@ def _shift_by_constant(b: Legalizer, opcode: Opcode, parts: list[Value], amount:
         low, high = padded[at], padded[at + 1] if within else fill
         if not within or (low is fill and high is fill):
             results.append(low)
-        elif high is fill:
+        elif high is fill and (opcode is not op.ASHR or low is parts[-1] or _is_sign_of(high, low)):
             results.append(b.binary(op.ASHR if opcode is op.ASHR else op.LSHR, low, within))
         elif low.constant == 0:
             results.append(b.binary(op.SHL, high, part.bits - within))
         else:
             results.append(b.value(op.FSHR, part, [high, low, b.constant(part, within)]))
     return results
+
+
+def _is_sign_of(high: Value, low: Value) -> bool:
+    """A part may be all copies of one bit, and so equal the fill, without that bit being the sign of the part below."""
+    shift = high.defined_by(op.ASHR)
+    return shift is not None and shift.args[0] is low and shift.args[1].constant == low.type.bits - 1
