@@ -28,6 +28,25 @@ def command(*words, cwd):
     return subprocess.run([sys.executable, "-c", program, *words], capture_output=True, text=True, cwd=cwd)
 
 
+STORES = """define {} void @f(ptr addrspace(1) %p, i32 %y) {{
+  %at = getelementptr i32, ptr addrspace(1) %p, i32 2
+  %x = load i32, ptr addrspace(1) %p
+  %r = {} i32 %x, %y
+  store i32 %r, ptr addrspace(1) %at
+  ret void
+}}"""
+
+
+@pytest.mark.parametrize("convention", ["", "amdgpu_kernel"])
+def test_the_command_shows_what_gcn_code_stores(convention, tmp_path):
+    (tmp_path / "add.ll").write_text(STORES.format(convention, "add"))
+    (tmp_path / "sub.ll").write_text(STORES.format(convention, "sub"))
+    command("compile", "sub.ll", "--target", "gfx900", "-o", "spoilt.o", cwd=tmp_path)
+    example = json.loads(command("verify", "--json", "add.ll", "spoilt.o", cwd=tmp_path).stdout)[0]["counterexample"]
+    shown = command(*shlex.split(example["command"])[1:], cwd=tmp_path)
+    assert int.from_bytes(json.loads(shown.stdout.removeprefix("p ="))[8:12], "little") == int(example["after"], 16)
+
+
 def test_a_refutation_comes_with_a_command_that_shows_it(tmp_path):
     (tmp_path / "add.ll").write_text(functions("add"))
     (tmp_path / "spoilt.o").write_bytes(
@@ -41,7 +60,9 @@ def test_a_refutation_comes_with_a_command_that_shows_it(tmp_path):
     )
     example = rows[1]["counterexample"]
     shown = command(*shlex.split(example["command"])[1:], cwd=tmp_path)
-    assert int(shown.stdout) % 2**32 == int(example["before"], 16), shown.stderr
+    assert int(shown.stdout) % 2**32 == int(example["after"], 16), shown.stderr
+    right = command("run", "add.ll", "g", *example["arguments"], cwd=tmp_path)
+    assert int(right.stdout) % 2**32 == int(example["before"], 16), right.stderr
 
 
 def test_a_folder_on_two_cores_goes_on_past_a_bad_file(tmp_path):

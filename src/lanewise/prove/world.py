@@ -158,11 +158,12 @@ class World(Environment):
         return base, offset
 
     def _is_astray(self, base: Base, address: Bits, size: int) -> Bits:
-        """Only variables have bounds. A kernel has no private memory but its variables."""
+        """Only variables have bounds. A kernel has no other private memory, so no counterexample may use any."""
         region, function = base.region, self.problem.function
         if region is not None and region.is_bounded:
             return (address - region.start).ugt(region.size - size) if size <= region.size else TRUE
-        if region is not None or base.space != PRIVATE_SPACE or base.term or not function.signature.is_kernel():
+        is_stray = region is None and base.space == PRIVATE_SPACE and base.term is None
+        if not is_stray or self.problem.point is None or not function.signature.is_kernel():
             return FALSE
         if not function.slots:
             raise Unsupported("a kernel that uses private memory, and has no variable there")
