@@ -43,6 +43,7 @@ _ONE_OF_TWO = """
 RECIPES = [Recipe(*row) for row in [
     (30, "integer", "TT", f"{_INTEGER} #0, {{1}}"),
     (12, "integer", "Tt", "$.by = and #1, TYPE:SHIFTS\n$ = [shl|lshr|ashr] #0, $.by"),
+    (3, "integer", "T", "$.high = shl #0, TYPE:[3|5|6]\n$ = [or|add|xor] TYPE $.high, TYPE:[1|8|32|40|63]"),
     (5, "integer", "Tt", """$.up = add #1, TYPE:1
         $.bad = icmp ult TYPE $.up, TYPE:2
         $.by = select MASK $.bad, TYPE TYPE:3, #1

@@ -24,6 +24,22 @@ def test_shapes(gpu, wanted, text):
     assert [name for name in found if name not in ("s_waitcnt", "s_setpc_b64")] == wanted
 
 
+@pytest.mark.parametrize(
+    "amount", ["or i32 %high, 40", "add i32 %high, 32", "call i32 @llvm.fshr(i32 %z, i32 -2147483608, i32 0)"]
+)
+@pytest.mark.parametrize("shift", ["call i32 @llvm.fshr(i32 %x, i32 %z, i32 %by)", "lshr i32 %x, %low"])
+def test_an_amount_that_turns_out_to_be_constant_still_wraps_round(amount, shift):
+    text = f"""define i32 @f(i32 %x, i32 %z) {{
+        %high = shl i32 %z, 6
+        %by = {amount}
+        %low = and i32 %by, 31
+        %shifted = {shift}
+        %r = and i32 %shifted, 255
+        ret i32 %r
+    }}"""
+    assert_compiles_right(text, "gfx900", proved=True)
+
+
 @pytest.mark.parametrize("gpu", GPUS)
 def test_shapes_mean_the_same(gpu):
     assert_compiles_right(CORPUS, gpu, seconds=0)

@@ -152,10 +152,10 @@ def _shift_pair(b: Lowering, opcode: op.Opcode, words: list[Value], amount: Valu
 
 
 def _funnel(b: Lowering, inst: Inst) -> None:
-    number = inst.args[2].constant
+    high, low = b.first(inst.args[0]), b.first(inst.args[1])
+    number = b.first(inst.args[2]).constant  # lowering may have made it one
     if inst.defs[0].type is not S32 or (number is None and inst.op is op.FSHL):
         raise unsupported(inst)
-    high, low = b.first(inst.args[0]), b.first(inst.args[1])
     if number is None:
         _on_words(b, inst)
     elif number % 32:

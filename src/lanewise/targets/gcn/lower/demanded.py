@@ -52,6 +52,8 @@ def _visit(inst: Inst, demands: Demands, b: Words) -> None:
         wanted = demands.get(inst.defs[0], ALL)
         same = _weaken(inst, wanted, b)
         if same is not None:
+            if same.constant is not None:
+                _wrap_amounts(inst.defs[0], same.constant, b)
             demands[same] = demands.get(same, 0) | wanted
             inst.replace_with([same])
             return
@@ -62,6 +64,13 @@ def _visit(inst: Inst, demands: Demands, b: Words) -> None:
         for index, value in enumerate(args):
             read = known[index] if known is not None else 63 if index and machine in op.SHIFTS else ALL
             demands[value] = demands.get(value, 0) | read
+
+
+def _wrap_amounts(value: Value, number: int, b: Words) -> None:
+    """A shift reads the low bits of a variable amount, but every later step takes a constant one at its word."""
+    for user in value.users():
+        if (user.op in op.SHIFTS or user.op is op.FSHR) and user.args[-1] is value:
+            user.set_arg(len(user.args) - 1, b.word(number % max(user.defs[0].type.bits, 32)))
 
 
 def _read_by_row(machine: Row, index: int) -> int:
