@@ -7,12 +7,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from lanewise.api.programs import CodeObject, Program, compile, load
     from lanewise.api.verification import verify
-    from lanewise.simulate.local import Local
+    from lanewise.interpret.local import Local
     from lanewise.support.errors import Error
 
 __all__ = ["CodeObject", "Error", "Local", "Program", "compile", "load", "verify"]
 
-_HOMES = {"Error": "support.errors", "Local": "simulate.local", "verify": "api.verification"}
+_HOMES = {"Error": "support.errors", "Local": "interpret.local", "verify": "api.verification"}
 
 if not TYPE_CHECKING:
 

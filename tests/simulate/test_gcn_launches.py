@@ -9,10 +9,10 @@ import pytest
 from gcn_assembly import assemble
 from gcn_tools import llc_object
 
+from lanewise.interpret.local import Local
 from lanewise.simulate import progress
 from lanewise.simulate.gcn.code_object import load
 from lanewise.simulate.gcn.faults import Fault
-from lanewise.simulate.local import Local
 from lanewise.support.errors import Error, UsageError
 
 MODULE = """

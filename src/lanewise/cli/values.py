@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from lanewise.interpret.arguments import is_pointer
+from lanewise.interpret.local import Local
 from lanewise.ir.signature import Parameter
-from lanewise.simulate.local import Local
 from lanewise.support.errors import Error, UsageError
 from lanewise.support.integers import is_power_of_two
 from lanewise.support.limits import MAX_SIMULATED_BYTES

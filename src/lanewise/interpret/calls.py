@@ -16,6 +16,7 @@ from lanewise.interpret.arrays import from_array, to_array
 from lanewise.interpret.environment import Environment
 from lanewise.interpret.extents import launch_extents
 from lanewise.interpret.interpreter import run_function
+from lanewise.interpret.local import Local
 from lanewise.interpret.memory import FlatMemory
 from lanewise.interpret.values import Lane, Lanes
 from lanewise.ir.code import Function, Inst
@@ -95,7 +96,7 @@ class Run(Environment):
     def address_of(self, value: Any) -> Any:
         """What stands for a pointer argument: an array, or `Local`, is given memory."""
         if not isinstance(value, np.ndarray):
-            return self.flat.add(value.nbytes, 16) if type(value).__name__ == "Local" else value
+            return self.flat.add(value.nbytes, 16) if isinstance(value, Local) else value
         if id(value) not in self.buffers:
             self.buffers[id(value)] = (self.flat.add(value.nbytes, 16, value.tobytes()), value)
         return self.buffers[id(value)][0]

@@ -13,6 +13,7 @@ import numpy as np
 from lanewise.interpret import wavefronts
 from lanewise.interpret.arguments import is_pointer, to_bytes
 from lanewise.interpret.calls import Run, launch_in
+from lanewise.interpret.local import Local
 from lanewise.ir import opcodes as op
 from lanewise.ir.code import Function, Inst
 from lanewise.ir.flags import FAST_MATH
@@ -23,7 +24,6 @@ from lanewise.prove.verdicts import REFUTED, TESTED, Counterexample, Verdict
 from lanewise.semantics.bits import Bits, constant
 from lanewise.simulate.gcn.code_object import CodeObject
 from lanewise.simulate.gcn.faults import Fault
-from lanewise.simulate.local import Local
 from lanewise.support.errors import Error
 from lanewise.targets.gcn.spaces import LOCAL
 
@@ -118,7 +118,7 @@ class Launches:
         self.size = self.sizes[0]
 
     def verdict(self) -> Verdict | None:
-        """From the largest group in which the kernel is defined. None if no launch could be judged."""
+        """From the largest group in which the kernel is defined. None if it is defined in none."""
         for size in self.sizes:
             self.size = size
             verdict = self._trials()

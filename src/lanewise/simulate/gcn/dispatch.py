@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from lanewise.interpret.extents import launch_extents
+from lanewise.interpret.local import Local
 from lanewise.simulate.gcn.memory import GlobalMemory
 from lanewise.simulate.gcn.program import Argument, Kernel
-from lanewise.simulate.local import Local
 from lanewise.support.errors import UsageError
 from lanewise.support.integers import align_up
 from lanewise.support.limits import MAX_SIMULATED_BYTES
