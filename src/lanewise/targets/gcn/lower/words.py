@@ -29,6 +29,9 @@ from lanewise.targets.gcn.vocabulary import HIGH, LOW, needs_literal
 
 HIGH_PRODUCTS: Final = (op.UMULH, op.SMULH)
 ZERO_IS_NEUTRAL: Final = frozenset((op.ADD, op.OR, op.XOR, op.SHL, op.LSHR))
+# In word code these read only the low bits of an amount, as the machine does: a narrow amount has rubbish above it.
+# The analyses take a constant amount at its word, so it is always reduced.
+WRAPPING: Final = op.SHIFTS | {op.FSHR}
 LOGIC: Final = (op.AND, op.OR, op.XOR)
 
 
@@ -73,6 +76,8 @@ class Words(Simplifier):
             return [self.parts(args[0])[int(opcode is HIGH)]]
         if opcode is op.MERGE_VALUES:
             return [self.tuple_of(args)]
+        if opcode in WRAPPING and args[-1].constant is not None:
+            args = [*args[:-1], self.word(args[-1].constant % types[0].bits)]
         return super().emit(opcode, types, args, imm)
 
     def machine(self, name: str, args: list[Value], modifiers: Modifiers | None = None) -> list[Value]:
