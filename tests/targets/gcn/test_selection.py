@@ -41,6 +41,17 @@ def test_an_amount_that_turns_out_to_be_constant_still_wraps_round(amount, shift
 
 
 @pytest.mark.parametrize("gpu", GPUS)
+@pytest.mark.parametrize("shift", ["shl", "lshr", "ashr"])
+def test_a_constant_amount_is_not_spoilt_by_the_lane_beside_it(shift, gpu):
+    text = f"""define <4 x i16> @f(<4 x i16> %x) {{
+        %by = and <4 x i16> <i16 0, i16 7, i16 34, i16 1>, splat (i16 15)
+        %r = {shift} <4 x i16> %x, %by
+        ret <4 x i16> %r
+    }}"""
+    assert_compiles_right(text, gpu, proved=True)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
 def test_shapes_mean_the_same(gpu):
     assert_compiles_right(CORPUS, gpu, seconds=0)
 

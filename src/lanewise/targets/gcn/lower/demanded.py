@@ -16,7 +16,7 @@ from lanewise.targets.gcn.emitter import varies
 from lanewise.targets.gcn.isa.operands import is_small
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.lower.fields import ALL, possible_bits
-from lanewise.targets.gcn.lower.words import LOGIC, Words
+from lanewise.targets.gcn.lower.words import LOGIC, WRAPPING, Words
 
 CARRYING: Final = frozenset((op.ADD, op.SUB, op.MUL))  # a bit of the result depends on no higher bit
 SHORT_PRODUCTS: Final = frozenset((gcn.MUL_U24, gcn.MUL_I24))
@@ -67,10 +67,9 @@ def _visit(inst: Inst, demands: Demands, b: Words) -> None:
 
 
 def _wrap_amounts(value: Value, number: int, b: Words) -> None:
-    """A shift reads the low bits of a variable amount, but every later step takes a constant one at its word."""
     for user in value.users():
-        if (user.op in op.SHIFTS or user.op is op.FSHR) and user.args[-1] is value:
-            user.set_arg(len(user.args) - 1, b.word(number % max(user.defs[0].type.bits, 32)))
+        if user.op in WRAPPING and user.args[-1] is value:
+            user.set_arg(len(user.args) - 1, b.word(number % user.defs[0].type.bits))
 
 
 def _read_by_row(machine: Row, index: int) -> int:
@@ -99,7 +98,7 @@ def _read_by_word(inst: Inst, index: int, wanted: int) -> int:
     if opcode is op.SBFX:
         start, width = inst.args[1].constant or 0, number or 1
         return (wanted & ones(width) | 1 << width - 1) << start & ALL
-    if opcode in op.SHIFTS or opcode is op.FSHR:
+    if opcode in WRAPPING:
         return 31 if index == len(inst.args) - 1 else _read_by_shift(opcode, index, number, wanted)
     if opcode is op.BSWAP:
         return int.from_bytes(wanted.to_bytes(4, "little"), "big")
