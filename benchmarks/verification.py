@@ -15,7 +15,8 @@ LIMIT = 30  # seconds
 
 
 def targets(path):
-    return ["rv64gcv_zvfh", "rv64gcv_zvfhmin"] if "riscv" in path.read_text() else ["tahiti", "fiji", "gfx900"]
+    is_riscv = any(word in path.read_text() for word in ("riscv", "@llvm.vp."))
+    return ["rv64gcv_zvfh", "rv64gcv_zvfhmin"] if is_riscv else ["tahiti", "fiji", "gfx900"]
 
 
 def verify(path, target):
