@@ -1,11 +1,13 @@
 """A quick seeded run on each target, and proof that the fuzzer sees a wrong compiler."""
 
 import re
+import time
 
 import oracles
 import pytest
 
 from lanewise.cli.main import run
+from lanewise.fuzz import trials
 from lanewise.fuzz.generator import generate
 from lanewise.fuzz.trials import Trial
 
@@ -34,8 +36,21 @@ def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):
     compiler.write_text(f'#!/bin/sh\nsed "s/= sub /= add /" | {oracles.tool("llc-22")} "$@"\n')
     compiler.chmod(0o755)
     trial = Trial("rv64gcv_zvfh", str(compiler))
-    seeds = [seed for seed in range(200) if "= sub " in str(generate(seed, trial.machine))]
+    programs = {seed: str(generate(seed, trial.machine)) for seed in range(200)}
+    seeds = [
+        seed for seed, text in programs.items() if "= sub " in text and ".sat(" not in text
+    ]  # llc can hang on that
     seed, finding = next((seed, one) for seed in seeds if (one := trial(seed)))
     assert finding.stage == "result"
     assert "= sub " in finding.ir
-    assert finding.ir.count("\n") <= min(20, str(generate(seed, trial.machine)).count("\n") // 2)
+    assert finding.ir.count("\n") <= min(20, programs[seed].count("\n") // 2)
+
+
+def test_a_compiler_that_hangs_is_stopped_with_its_children(tmp_path, monkeypatch):
+    compiler, trace = tmp_path / "stuck", tmp_path / "survived"
+    compiler.write_text(f"#!/bin/sh\n(sleep 0.5; touch {trace}) &\nwait\n")
+    compiler.chmod(0o755)
+    monkeypatch.setattr(trials, "TOOL_SECONDS", 0.05)
+    assert "does not end" in Trial("rv64gcv", str(compiler))(0).what
+    time.sleep(0.7)
+    assert not trace.exists()

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import subprocess
+import os
+import signal
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen, TimeoutExpired
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -22,7 +25,7 @@ from lanewise.syntax.reading import parse
 from lanewise.targets.target import Options
 
 MOST_STEPS = 200_000
-TOOL_SECONDS = 60
+TOOL_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -128,14 +131,21 @@ def _riscv_flags(isa: str) -> list[str]:
 
 
 def _run(command: list[str], text: str) -> None:
+    """In a session of its own, so that a script that hangs is stopped with all that it started."""
     try:
-        done = subprocess.run(command, input=text, capture_output=True, text=True, timeout=TOOL_SECONDS, check=False)
+        process = Popen(command, stdin=PIPE, stdout=DEVNULL, stderr=PIPE, errors="replace", start_new_session=True)
     except OSError as cause:
         raise UsageError(f"cannot run {command[0]}: {cause.strerror}") from None
-    except subprocess.TimeoutExpired:
-        raise Error(f"{command[0]} does not end within {TOOL_SECONDS} s") from None
-    if done.returncode:
-        raise Error(f"{command[0]} fails: {done.stderr.strip().partition(chr(10))[0]}")
+    with process:
+        try:
+            complaint = process.communicate(text, TOOL_SECONDS)[1]
+        except TimeoutExpired:
+            raise Error(f"{command[0]} does not end within {TOOL_SECONDS} s") from None
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise Error(f"{command[0]} fails: {complaint.strip().partition(chr(10))[0]}")
 
 
 def _simulate(code: bytes, module: Module, arguments: list[Any], is_kernel: bool, vlen: int) -> None:
