@@ -31,6 +31,18 @@ def test_llvm_accepts_the_programs(target):
     assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("void @p") == 60
 
 
+def test_every_step_of_shrinking_gives_a_valid_program():
+    texts = []
+    for seed in range(40):
+        program, tried = generate(seed, Trial("rv64gcv_zvfh").machine), set()
+        while pending := [node for node in program.live_nodes() if node.regions and node not in tried]:
+            tried.add(pending[0])
+            *others, program = program.smaller(pending[0])
+            texts += map(str, [*others, program])
+    text = "".join(re.sub(r"@([fv])", rf"@p{number}_\1", one) for number, one in enumerate(texts))
+    assert oracles.run("opt-22", "-S", "-passes=verify", input=text).count("void @p") == len(texts) > 40
+
+
 def test_a_wrong_compiler_is_caught_and_the_program_shrunk(tmp_path):
     compiler = tmp_path / "wrong"
     compiler.write_text(f'#!/bin/sh\nsed "s/= sub /= add /" | {oracles.tool("llc-22")} "$@"\n')

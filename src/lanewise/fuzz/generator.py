@@ -251,10 +251,11 @@ class Generator:
     def loop(self, kind: Kind, depth: int) -> Node:
         turns, first, name = self.value(WORD, 0), self.value(kind, 0), self.name()
         scope = self.scope.copy()
-        self.scope += [Node(f"{name}.turn", WORD), *[Node(f"{name}.carried", kind)] * 3]
+        turn, carried = Node(f"{name}.turn", WORD), Node(f"{name}.carried", kind)
+        self.scope += [turn, carried, carried, carried]
         head, leaves = self.within(BOOLEAN, 1) if self.random.random() < 0.5 else ([], Node("false", BOOLEAN))
         rest, updated = self.within(kind, max(depth, 1))
         self.scope = scope
         node = self.add(kind, LOOP, turns, first, leaves, updated, name=name)
-        node.regions = [head, rest]
+        node.regions, node.variables = [head, rest], [turn, carried]
         return node

@@ -75,6 +75,7 @@ class Node:
     text: str = ""
     operands: list[Node] = field(default_factory=list)
     regions: list[list[Node]] = field(default_factory=list)
+    variables: list[Node] = field(default_factory=list)  # of a loop, which its regions may use
     slot: int = -1
     is_guard: bool = False  # it makes its operand safe to use, so that operand cannot stand in for it
     callee: str = ""  # the definition of a function that it calls
@@ -88,11 +89,15 @@ class Node:
 
 @dataclass
 class Program:
-    """`stand_ins` takes a node's place: another of its kind, or nothing for a store."""
+    """`stand_ins` takes a node's place: another of its kind, or nothing for a store.
+
+    A branch or loop that has a stand-in is gone, but if it is `flattened` its regions still run, once and in order.
+    """
 
     body: list[Node]
     machine: Machine
     stand_ins: dict[Node, Node | None] = field(default_factory=dict)
+    flattened: frozenset[Node] = frozenset()
 
     def resolved(self, node: Node) -> Node:
         other = self.stand_ins.get(node)
@@ -106,9 +111,11 @@ class Program:
         while pending:
             node = pending.pop()
             has_store = any(inner.kind is None and inner not in self.stand_ins for inner in node.walk())
-            if node not in self.stand_ins and (node in needed or has_store):
+            is_live = node not in self.stand_ins and (node in needed or has_store)
+            if is_live:
                 found.append(node)
                 needed.update(self.resolved(operand) for operand in node.operands)
+            if is_live or node in self.flattened:
                 pending += [inner for region in node.regions for inner in region]
         return found
 
@@ -134,7 +141,9 @@ class Program:
 
     def _lines(self, region: list[Node], live: set[Node]) -> Iterator[str]:
         for node in region:
-            if node in live:
+            if node in self.flattened:
+                yield from self._lines([inner for region in node.regions for inner in region], live)
+            elif node in live:
                 text = node.text.replace("$", node.name)
                 for line in text.format(*[self.resolved(operand).name for operand in node.operands]).splitlines():
                     line = line.strip()
@@ -147,8 +156,12 @@ class Program:
         """The program with this node dropped, or replaced by something simpler."""
         options: list[Node | None] = [None]
         if node.kind is not None:
-            inner = {one for region in node.regions for top in region for one in top.walk()}
+            inner = {one for region in node.regions for top in region for one in top.walk()}.union(node.variables)
             outer = [one for one in map(self.resolved, node.operands) if one not in inner and one.kind == node.kind]
             options = [*([] if node.is_guard else outer), Node("zeroinitializer", node.kind)]
         for option in options:
             yield replace(self, stand_ins=self.stand_ins | {node: option})
+        if node.regions:
+            zeros: dict[Node, Node | None] = {one: Node("zeroinitializer", one.kind) for one in node.variables}
+            for option in [options[-1], *(one for one in node.operands if one.kind == node.kind)]:
+                yield Program(self.body, self.machine, self.stand_ins | zeros | {node: option}, self.flattened | {node})
