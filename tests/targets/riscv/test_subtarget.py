@@ -1,7 +1,9 @@
 """Features, processors and ABIs: what implies what, and what is refused."""
 
+import re
+
 import pytest
-from riscv_programs import compiled
+from riscv_programs import compiled, mnemonics
 
 from lanewise.driver.compilation import Compilation
 from lanewise.support.errors import UsageError
@@ -50,6 +52,26 @@ def test_attributes_choose_for_one_function():
     """
     listing = compiled(text, "rv64iv").output("asm").decode()
     assert "li\ta0, 4" in listing and listing.count("\tmul\t") == listing.count("__muldi3") == 1
+
+
+@pytest.mark.parametrize(
+    ("features", "operation", "mnemonic"),
+    [
+        ("+m,-zmmul", "mul i64 %i, %i", "mul"),
+        ("+a,-zaamo,-zalrsc", "atomicrmw add ptr %p, i64 %i monotonic", "amoadd.d"),
+        ("+zfh,-zfhmin", "fadd half %h, %h", "fadd.h"),
+        ("+v,+experimental-zvfh", "fadd <8 x half> %v, %v", "vfadd.vv"),
+        ("+v,+fast-unaligned-access", "load <2 x i64>, ptr %p, align 1", "vle64.v"),
+    ],
+)
+def test_features_as_older_clangs_write_them(features, operation, mnemonic):
+    type = re.search(r"<.*>|i64|half", operation)[0]
+    text = f"""define {type} @f(ptr %p, i64 %i, half %h, <8 x half> %v) "target-features"="{features}" {{
+      %r = {operation}
+      ret {type} %r
+    }}"""
+    found = mnemonics(text, "rv64i")
+    assert mnemonic in found and len(found) <= 3
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,14 @@ from lanewise.simulate.riscv.world import ConcreteWorld
 from lanewise.support.errors import UsageError, no_such_function
 from lanewise.support.integers import is_power_of_two
 from lanewise.support.source import Source
-from lanewise.targets.riscv.subtarget import BITS_PER_VSCALE, FEATURES, LARGEST_VLEN, Subtarget, vscale_bounds
+from lanewise.targets.riscv.subtarget import (
+    BITS_PER_VSCALE,
+    FEATURES,
+    LARGEST_VLEN,
+    Subtarget,
+    own_features,
+    vscale_bounds,
+)
 
 MAX_STEPS = 10_000_000
 STACK_BYTES = 8 << 20
@@ -49,7 +56,7 @@ class FlatHost:
 
 def subtarget_of(file: ObjectFile, function: Function) -> Subtarget:
     """What the object declares, and what the function's attributes add."""
-    own = function.attributes.get("target-features", "").split(",")
+    own = own_features(function.attributes)
     features = ",".join([file.features, *[word for word in own if word.startswith("+") and word[1:] in FEATURES]])
     return Subtarget(file.xlen, "", features, file.abi, vscale_bounds(function.attributes))
 

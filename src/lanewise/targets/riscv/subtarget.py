@@ -25,6 +25,15 @@ FEATURES: Final = {
     "rva20u64": "m a d c", "rva22u64": "rva20u64 zfhmin", "rva23u64": "rva22u64 v zvfhmin",
 }  # fmt: skip
 
+# What clang 15 to 18 call these features.
+_RENAMED: Final = {
+    "+fast-unaligned-access": "+unaligned-scalar-mem +unaligned-vector-mem",
+    **{f"+experimental-{name}": f"+{name}" for name in ("zvfh", "zfbfmin", "zvfbfmin", "zvfbfwma")},
+}
+
+# clang 16 to 19 write `+m,-zmmul` for a machine with all of M. There the part does not withdraw the whole.
+_WHOLE_OF_PART: Final = {"-zmmul": "+m", "-zaamo": "+a", "-zalrsc": "+a", "-zfhmin": "+zfh"}
+
 # Code that does not use these extensions, or does not heed these hints, is still right.
 _HARMLESS: Final = (
     " i b h 32bit 64bit relax save-restore experimental za128rs za64rs zabha zacas zalasr zama16b zawrs zba zbb zbc"
@@ -119,6 +128,13 @@ def _disable(name: str, found: dict[str, None]) -> None:
         for other in list(found):
             if name in FEATURES[other].split():
                 _disable(other, found)
+
+
+def own_features(attributes: dict[str, str]) -> list[str]:
+    """A function's `target-features`, in today's words."""
+    words = attributes.get("target-features", "").split(",")
+    meant = [word for word in words if word not in _WHOLE_OF_PART or _WHOLE_OF_PART[word] not in words]
+    return [name for word in meant for name in _RENAMED.get(word, word).split()]
 
 
 def vscale_bounds(attributes: dict[str, str]) -> tuple[int, int]:

@@ -9,7 +9,7 @@ from lanewise.support.errors import Error, UsageError
 from lanewise.support.hints import Final
 from lanewise.targets.riscv.machine import Machine, SymbolPart, machine_of
 from lanewise.targets.riscv.pipeline import PASSES
-from lanewise.targets.riscv.subtarget import CPUS, Subtarget, read_isa_string, vscale_bounds
+from lanewise.targets.riscv.subtarget import CPUS, Subtarget, own_features, read_isa_string, vscale_bounds
 from lanewise.targets.target import Options, Pass, Target
 
 _LAYOUTS: Final = {32: "e-m:e-p:32:32-i64:64-n32-S128", 64: "e-m:e-p:64:64-i64:64-i128:128-n32:64-S128"}
@@ -57,7 +57,7 @@ class RiscV(Target):
         cpu = attributes.get("target-cpu") or self.cpu
         if cpu not in CPUS and "target-features" in attributes:
             cpu = ""  # clang spells out what a processor has
-        features = f"{attributes.get('target-features', '')},{self.features}"
+        features = ",".join([*own_features(attributes), self.features])
         return self._subtarget(cpu, features, self.abi, vscale_bounds(attributes))
 
     def _subtarget(self, cpu: str, features: str, abi: str = "", vscale_range: tuple[int, int] = (0, 0)) -> Subtarget:
