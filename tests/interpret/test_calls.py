@@ -123,3 +123,16 @@ def test_soft_float_compares_are_built_in(predicate):
     program, pairs = lanewise.compile(text, "rv32imc"), [(1.0, 2.0), (2.0, 1.0), (0.0, -0.0), (np.nan, 1.0)]
     assert "df2" in program.assembly
     assert [program.call("f", *pair) for pair in pairs] == [call(parsed(text), "f", pair) for pair in pairs]
+
+
+def test_each_work_item_makes_an_atomic_update_that_is_the_same_for_all():
+    module = parsed("""
+        define amdgpu_kernel void @k(ptr addrspace(1) %count, ptr addrspace(1) %out) {
+          %ticket = atomicrmw add ptr addrspace(1) %count, i32 1 monotonic
+          %place = getelementptr i32, ptr addrspace(1) %out, i32 %ticket
+          store i32 %ticket, ptr addrspace(1) %place
+          ret void
+        }""")
+    count, out = np.zeros(1, np.int32), np.zeros(24, np.int32)
+    launch(module, "k", [3], [8], [count, out])
+    assert (count[0], out.tolist()) == (24, list(range(24)))

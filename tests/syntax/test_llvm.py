@@ -7,6 +7,7 @@ import pytest
 from oracles import run
 from syntax_samples import DIALECT, LANGUAGE, code_of, read
 
+import lanewise
 from lanewise.analysis.verifier import verify
 from lanewise.interpret.calls import call
 from lanewise.ir.module import Dialect
@@ -118,6 +119,11 @@ def test_float_literals(text, format, bits):
     ("line", "construct"),
     [
         ('call void asm sideeffect "nop", ""()', "inline assembly"),
+        ('call void asm sideeffect "", "~{v40}"()', "inline assembly"),
+        ('call void asm sideeffect "", "r,~{memory}"(i32 1)', "inline assembly"),
+        ('%x = call i32 asm "", "=r"()', "inline assembly"),
+        ('%x = call i32 asm "", "=r,r"(i32 1)', "inline assembly"),
+        ('%x = call i32 asm "", "={x5},0"(i32 1)', "inline assembly"),
         ("%x = fadd x86_fp80 undef, undef", "the type x86_fp80"),
         ("%x = call i32 @llvm.riscv.orc.b.i32(i32 1)", "the intrinsic llvm.riscv.orc.b.i32"),
         ("%x = call float @llvm.amdgcn.rcp.newer(float 1.0)", "the intrinsic llvm.amdgcn.rcp.newer"),
@@ -274,3 +280,17 @@ def test_debug_info_from_clang_changes_nothing(level):
     for name in ("total", "scale", "main"):
         verify(debug.functions[name])
         assert len(code_of(debug.functions[name])) == len(code_of(plain.functions[name]))
+
+
+@pytest.mark.parametrize(("target", "space", "store"), [("gfx900", 1, "global_store"), ("rv64gc", 0, "\tsw")])
+def test_empty_inline_assembly_is_a_barrier_that_hands_its_operand_on(target, space, store):
+    text = f"""define i32 @f(ptr addrspace({space}) %p, i32 %x) {{
+      store i32 1, ptr addrspace({space}) %p
+      call void asm sideeffect "", "~{{memory}}"()
+      store i32 2, ptr addrspace({space}) %p
+      %same = call i32 asm "", "=r,0"(i32 %x)
+      ret i32 %same
+    }}"""
+    assembly = lanewise.compile(text, target=target).assembly
+    assert assembly.count(store) == 2 and "fence" not in assembly
+    assert call(read(text), "f", [np.zeros(1, np.int32), 7]) == 7

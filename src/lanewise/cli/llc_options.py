@@ -43,7 +43,7 @@ VALUED: Final[dict[str, tuple[str, ...]]] = {
     "denormal-fp-math": ("ieee",),
     "denormal-fp-math-f32": ("ieee", "preserve-sign"),
     "fp-contract": ("fast", "on", "off"),
-    "amdhsa-code-object-version": ("5", "6"),
+    "amdhsa-code-object-version": ("4", "5", "6"),
     "riscv-v-vector-bits-min": (),
     "riscv-v-vector-bits-max": (),
     "mtune": (),

@@ -25,6 +25,7 @@ from lanewise.ir.types import Type
 from lanewise.semantics.bits import Bits, constant
 from lanewise.support.errors import Error
 from lanewise.support.integers import align_up
+from lanewise.targets.gcn.machine import code_object_version
 
 MAX_TURNS = 1_000_000  # of all loops together
 LOCAL_SPACE = 3
@@ -39,7 +40,6 @@ class Run(Environment):
         super().__init__(module, self.flat, vscale)
         self.has_one_address_space = True
         self.turns_left = MAX_TURNS if max_steps is None else max_steps
-        self.items = 1  # how many work-items run at once
         self.inputs: dict[str, Bits] = {}
         self.addresses: dict[str, int] = {}
         self.buffers: dict[int, tuple[int, Any]] = {}  # by the array's identity
@@ -71,10 +71,10 @@ class Run(Environment):
 
     def allocate(self, size: int, align: int, type: Type) -> Bits:
         stride = align_up(size, max(align, 1))
-        start = self.flat.add(stride * self.items, align)
-        if self.items == 1:
+        start = self.flat.add(stride * self.flat.items, align)
+        if self.flat.items == 1:
             return constant(type.bits, start)
-        return from_array(start + stride * np.arange(self.items), type.bits)
+        return from_array(start + stride * np.arange(self.flat.items), type.bits)
 
     def undefined(self, condition: Bits, what: str, line: int) -> None:
         if self.is_possible(condition):
@@ -90,7 +90,7 @@ class Run(Environment):
 
     def intrinsic(self, inst: Inst, operands: list[Lanes], guard: Bits) -> list[Lanes]:
         if inst.op.name in wavefronts.HANDLERS and "workitem_x" in self.inputs:
-            return wavefronts.run(inst, operands, guard, self.items)
+            return wavefronts.run(inst, operands, guard, self.flat.items)
         return super().intrinsic(inst, operands, guard)
 
     def address_of(self, value: Any) -> Any:
@@ -143,14 +143,15 @@ def call(module: Module, name: str, args: Sequence[Any], vscale: int = 2, max_st
 
 
 def _describe_launch(run: Run, function: Function, args: list[Any], groups: list[int], size: list[int]) -> None:
-    """The kernel's arguments in memory, the implicit ones of code object version 5, and the dispatch packet."""
+    """The kernel's arguments in memory, the implicit ones, and the dispatch packet."""
     explicit = b""
     for parameter, value in zip(function.signature.parameters, args, strict=True):
         explicit = explicit.ljust(align_up(len(explicit), parameter.align), b"\0") + to_bytes(parameter, value)
     explicit = explicit.ljust(align_up(len(explicit), 8), b"\0")
     grid = [count * items for count, items in zip(groups, size, strict=True)]
     dimensions = max([1] + [axis + 1 for axis in range(3) if grid[axis] > 1])
-    segment = run.flat.add(len(explicit) + 256, 16, explicit + struct.pack("<3I3H46xH", *groups, *size, dimensions))
+    implicit = struct.pack("<3I3H46xH", *groups, *size, dimensions) if code_object_version(run.module) > 4 else b""
+    segment = run.flat.add(len(explicit) + 256, 16, explicit + implicit)
     packet = run.flat.add(64, 64, struct.pack("<2x4H2x3I16xQ", dimensions, *size, *grid, segment))
     addresses = {"kernarg_segment_ptr": segment, "implicitarg_ptr": segment + len(explicit), "dispatch_ptr": packet}
     run.inputs |= {name: constant(64, address) for name, address in addresses.items()}
@@ -188,6 +189,6 @@ def launch_in(
         places = np.unravel_index(numbers, size + counts, order="F")
         for (kind, axis), place in zip(itertools.product(("workitem", "workgroup"), "xyz"), places, strict=True):
             run.inputs[f"{kind}_{axis}"] = from_array(place, 32)
-        run.items = len(numbers)
+        run.flat.items = len(numbers)
         run.run(function, resolved)
     run.copy_back()

@@ -21,6 +21,7 @@ class FlatMemory:
         self.data = np.zeros(1 << 16, np.uint8)
         self.starts = [0]
         self.ends = [0]
+        self.items = 1  # how many work-items run at once
 
     def add(self, size: int, align: int, contents: bytes = b"") -> int:
         """The address of a new object."""
@@ -59,10 +60,10 @@ class FlatMemory:
         self.data[self._indices(addresses[on], len(columns))] = np.stack(columns, 1)[on]
 
     def update(self, address: Bits, change: Callable[..., Bits], operands: list[Bits], guard: Bits, space: int) -> Bits:
-        """The work-items take turns."""
+        """The work-items take turns, even if all of them ask for the same."""
         width = operands[0].width
         addresses, on, *columns = np.broadcast_arrays(
-            np.atleast_1d(to_array(address)), to_array(guard), *map(to_array, operands)
+            np.broadcast_to(to_array(address), self.items), to_array(guard), *map(to_array, operands)
         )
         olds = np.zeros(len(on), object)
         for item in np.flatnonzero(on):

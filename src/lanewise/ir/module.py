@@ -15,6 +15,10 @@ class Dialect:
         self.layout = layout
         self.opcodes = opcodes  # "G_AMDGPU_FFBH_U32", "llvm.amdgcn.rcp", ...
 
+    def former_intrinsic(self, name: str) -> object:
+        """The parser's `Intrinsic` for one that only older versions of LLVM have, or None."""
+        return None
+
 
 class Reference:
     """The address of `symbol` plus `addend`, held in `size` bytes at `offset` of a variable."""
@@ -52,6 +56,7 @@ class Module:
         self.source = source
         self.dialect = dialect
         self.flags: dict[str, str] = {}  # llvm.module.flags that hold one number or string
+        self.notes: dict[str, list[str]] = {}  # the strings of llvm.ident and llvm.printf.fmts
         self.functions: dict[str, Function] = {}  # declarations too, but no intrinsics
         self.variables: dict[str, Variable] = {}
         self.aliases: dict[str, Alias] = {}

@@ -177,6 +177,30 @@ def test_older_code_object_versions(version, tmp_path):
     assert out[0] == 7
 
 
+@pytest.mark.parametrize(("version", "offset"), [(4, 24), (5, 72)])
+def test_printf_asks_for_its_buffer_and_lists_its_formats(version, offset, tmp_path):
+    text = f"""define amdgpu_kernel void @k(ptr addrspace(1) %out) {{
+      %implicit = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      %at = getelementptr i8, ptr addrspace(4) %implicit, i32 {offset}
+      %buffer = load i64, ptr addrspace(4) %at
+      store i64 %buffer, ptr addrspace(1) %out
+      ret void
+    }}
+    !llvm.module.flags = !{{!0}}
+    !llvm.printf.fmts = !{{!1, !2}}
+    !0 = !{{i32 1, !"amdhsa_code_object_version", i32 {version}00}}
+    !1 = !{{!"1:1:4:%d"}}
+    !2 = !{{!"2:0:\\22\\0A.end_amdgpu_metadata # [no]"}}"""
+    compilation = compilation_of(text, "fiji")
+    ours = contents(compilation.output("obj"))[".note"]
+    theirs = contents(llc_object(text, "fiji", tmp_path / "llc.o").read_bytes())[".note"]
+    listing = compilation.output("asm").decode()
+    assert ours == contents(assembled(listing, "fiji", tmp_path / "mc.o").read_bytes())[".note"]
+    assert ours["amdhsa.printf"] == theirs["amdhsa.printf"]
+    buffer = ours["amdhsa.kernels"][0][".args"][-1]
+    assert buffer[".value_kind"] == "hidden_printf_buffer" and buffer in theirs["amdhsa.kernels"][0][".args"]
+
+
 def test_one_load_of_two_implicit_arguments_asks_for_both():
     text = """define amdgpu_kernel void @k(ptr addrspace(1) %out) {
       %implicit = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()

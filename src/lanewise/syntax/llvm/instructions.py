@@ -223,6 +223,8 @@ class InstructionParser(OperandParser):
         if self.peek().startswith("@llvm."):
             result = self._intrinsic(type, flags)
             return self._within_bits(result, promises.get("range", 0)) if promises else result
+        if self.peek() == "asm":
+            return self._empty_assembly(type)
         args = self.value(self.pointer(space)).parts.copy()
         call = self._arguments(type, flags)
         parameters = []
@@ -233,6 +235,29 @@ class InstructionParser(OperandParser):
         signature.named = named
         signature.tail = marker if marker in ("tail", "musttail", "notail") else ""
         return Operand(type, self.builder.emit(op.CALL, [part.type for part in type.parts()], args, 0, signature))
+
+    def _empty_assembly(self, type: SourceType) -> Operand:
+        """Only the two barriers to optimization: `asm("" ::: "memory")`, and `asm("" : "+r"(x))`."""
+        start = self.at
+        self.expect("asm")
+        is_barrier = self.accept("sideeffect")
+        if not self.peek().startswith('"') or self.string().strip():
+            raise self.unsupported("inline assembly", start)
+        self.expect(",")
+        constraints = self.string().split(",")
+        wanted = [word for word in constraints if word not in ("", "~{memory}")]
+        operands = self._arguments(type, 0).operands
+        if len(operands) == 1 and operands[0].type is type:
+            is_known = len(wanted) == 2 and wanted[0][0] == "=" and wanted[0][1:].isalpha() and wanted[1] == "0"
+        else:
+            is_known = type is self.void and not operands and not wanted
+        if not is_known:
+            raise self.unsupported("inline assembly", start)
+        if is_barrier or "~{memory}" in constraints:
+            memory = Memory(S8, 1)
+            memory.ordering, memory.scope = "seq_cst", "singlethread"
+            self.builder.emit(op.FENCE, [], [], 0, memory)
+        return Operand(type, [self.builder.unary(op.FREEZE, part) for one in operands for part in one.parts])
 
     def _named_parameters(self) -> int:
         """Pass the parameters of a function type. Returns `Signature.named`."""
@@ -257,13 +282,19 @@ class InstructionParser(OperandParser):
             type = self.type()
             call.attributes.append(self.parameter_attributes())
             if type is self.metadata:
-                call.word = string_text(self.peek()) if self.peek().startswith('!"') else ""
+                call.word = self._metadata_word()
                 self.skip_metadata()
                 call.operands.append(Operand(type, []))
             else:
                 call.operands.append(self.value(type))
         self._end_of_call(False)
         return call
+
+    def _metadata_word(self) -> str:
+        """A string, or the first item of a node."""
+        if self.peek().startswith('!"'):
+            return string_text(self.peek())
+        return "".join(self.metadata_words(self.at)[:1]) if self.definition(self.peek()) >= 0 else ""
 
     def _end_of_call(self, is_hint: bool) -> None:
         self.function_attributes({})

@@ -134,9 +134,13 @@ def find_intrinsic(name: str, dialect: Dialect) -> Intrinsic | None:
                 f"{_anything(results, opcode.shape)}:{_anything(operands, opcode.shape)}", calls.of_target, opcode
             )
         found = _generic(name.removeprefix("llvm.").removeprefix("experimental."))
-        name, _, suffix = name.rpartition(".")
-        if found is not None or not _names_type(suffix):
+        shorter, _, suffix = name.rpartition(".")
+        if found is not None:
             return found
+        if not _names_type(suffix):
+            former = dialect.former_intrinsic(name)
+            return former if isinstance(former, Intrinsic) else None
+        name = shorter
 
 
 def _anything(indices: str, shape: str) -> str:

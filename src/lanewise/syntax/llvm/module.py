@@ -23,6 +23,7 @@ _IGNORED_WORDS: Final = {
     "dso_preemptable", "dllimport", "dllexport", "unnamed_addr", "local_unnamed_addr", "externally_initialized",
     "no_sanitize_address", "no_sanitize_hwaddress", "sanitize_address_dyninit", "sanitize_memtag",
 }  # fmt: skip
+_RENAMED_FLAGS: Final = {"amdgpu_code_object_version": "amdhsa_code_object_version"}  # in LLVM 19
 
 
 class ModuleParser(BodyParser):
@@ -77,6 +78,8 @@ class ModuleParser(BodyParser):
         if name.startswith("!"):
             if name == "!llvm.module.flags":
                 self._module_flags()
+            elif name in ("!llvm.ident", "!llvm.printf.fmts"):
+                self.module.notes[name[1:]] = [words[0] for words in self._listed_nodes() if words]
             self.skip_metadata()
         elif name.startswith("%"):
             self.expect("type")
@@ -93,11 +96,14 @@ class ModuleParser(BodyParser):
         else:
             raise self.error("expected a definition or declaration", self.at - 2)
 
+    def _listed_nodes(self) -> list[list[str]]:
+        starts = [self.definition(node) for node in self.metadata_words(self.at)]
+        return [self.metadata_words(start) for start in starts if start >= 0]
+
     def _module_flags(self) -> None:
-        for node in self.metadata_words(self.at):
-            words = self.metadata_words(self.definition(node)) if self.definition(node) >= 0 else []
+        for words in self._listed_nodes():
             if len(words) == 3 and not words[2].startswith("!"):
-                self.module.flags[words[1]] = words[2]
+                self.module.flags[_RENAMED_FLAGS.get(words[1], words[1])] = words[2]
 
     def _qualifiers(self, symbol: Symbol) -> None:
         while True:

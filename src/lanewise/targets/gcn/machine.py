@@ -84,7 +84,11 @@ def machine_of(function: Function) -> Machine:
 
 
 def code_object_version(module: Module) -> int:
-    flag = module.flags.get("amdhsa_code_object_version", "600")
+    """It decides where code finds the implicit arguments."""
+    flag = module.flags.get("amdhsa_code_object_version")
+    if flag is None:  # clang 14 and 15 write none for their default
+        producers = " ".join(module.notes.get("llvm.ident", []))
+        flag = "400" if "clang version 14." in producers or "clang version 15." in producers else "600"
     if flag not in ("400", "500", "600"):
         raise Error(f"code object version {flag.removesuffix('00')} is not supported; 4, 5 and 6 are")
     return int(flag[0])

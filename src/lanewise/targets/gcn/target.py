@@ -22,9 +22,16 @@ if TYPE_CHECKING:
 __all__ = ["CPUS", "FEATURES", "make_target"]
 
 
+class GcnDialect(Dialect):
+    def former_intrinsic(self, name: str) -> object:
+        from lanewise.targets.gcn.former_intrinsics import find
+
+        return find(name)
+
+
 class Gcn(Target):
     def __init__(self, options: Options) -> None:
-        super().__init__(options, Dialect(DATA_LAYOUT, OPCODES))
+        super().__init__(options, GcnDialect(DATA_LAYOUT, OPCODES))
         self.pipeline: Pipeline | None = None
         self.subtarget()
 

@@ -21,7 +21,7 @@ def assembly(output: Output) -> str:
         lines += _function(output, function, number)
     lines += variable_lines(output.module, UNWRITTEN_SPACES)
     if output.is_hsa:
-        lines += ["\t.amdgpu_metadata", "---", *as_yaml(describe(output.kernels, output.target, output.version)), "..."]
+        lines += ["\t.amdgpu_metadata", "---", *as_yaml(describe(output)), "..."]
         lines.append("\t.end_amdgpu_metadata")
     return "\n".join(lines) + "\n"
 

@@ -32,7 +32,7 @@ def object_file(output: Output) -> ObjectFile:
         _add_function(file, output, function)
     add_variables(file, output.module, {8: RELOCATIONS["abs64"], 4: RELOCATIONS["abs32"]}, UNWRITTEN_SPACES)
     if output.is_hsa:
-        file.add_note(NOTE_OWNER, METADATA_NOTE, as_msgpack(describe(output.kernels, output.target, output.version)))
+        file.add_note(NOTE_OWNER, METADATA_NOTE, as_msgpack(describe(output)))
     return file
 
 

@@ -9,6 +9,7 @@ from lanewise.support.hints import Final
 from lanewise.support.integers import ones
 from lanewise.targets.gcn.abi.kernel_layout import alignment_of, argument_offsets, implicit_offset, size_of
 from lanewise.targets.gcn.emit.descriptor import Resources
+from lanewise.targets.gcn.emit.output import Output
 from lanewise.targets.gcn.spaces import LOCAL
 from lanewise.targets.gcn.subtarget import WAVE_SIZE
 
@@ -24,28 +25,37 @@ _PLAIN_IMPLICIT: Final = {
     "global_offset_x": (40, 8), "global_offset_y": (48, 8), "global_offset_z": (56, 8), "grid_dims": (64, 2),
 }  # fmt: skip
 _COSTLY_IMPLICIT: Final = {
-    "hostcall_buffer": (80, 8), "multigrid_sync_arg": (88, 8), "heap_v1": (96, 8), "default_queue": (104, 8),
-    "completion_action": (112, 8), "dynamic_lds_size": (120, 4), "private_base": (192, 4), "shared_base": (196, 4),
-    "queue_ptr": (200, 8),
+    "printf_buffer": (72, 8), "hostcall_buffer": (80, 8), "multigrid_sync_arg": (88, 8), "heap_v1": (96, 8),
+    "default_queue": (104, 8), "completion_action": (112, 8), "dynamic_lds_size": (120, 4), "private_base": (192, 4),
+    "shared_base": (196, 4), "queue_ptr": (200, 8),
 }  # fmt: skip
-_VERSION_4_IMPLICIT: Final = {"global_offset_x": (0, 8), "global_offset_y": (8, 8), "global_offset_z": (16, 8)}
+_VERSION_4_IMPLICIT: Final = {
+    "global_offset_x": (0, 8), "global_offset_y": (8, 8), "global_offset_z": (16, 8), "printf_buffer": (24, 8),
+    "hostcall_buffer": (24, 8), "default_queue": (32, 8), "completion_action": (40, 8), "multigrid_sync_arg": (48, 8),
+}  # fmt: skip
 
 
-def describe(kernels: list[Function], target: str, version: int) -> Table:
+def describe(output: Output) -> Table:
+    formats = output.module.notes.get("llvm.printf.fmts", [])
+    known = dict(_VERSION_4_IMPLICIT) if output.version == 4 else {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}
+    if not formats:
+        del known["printf_buffer"]
+    elif output.version == 4:
+        del known["hostcall_buffer"]
     return {
-        "amdhsa.kernels": [_kernel(kernel) for kernel in kernels],
-        "amdhsa.target": target,
-        "amdhsa.version": [1, 1 if version == 4 else 2],
+        "amdhsa.kernels": [_kernel(kernel, known) for kernel in output.kernels],
+        **({"amdhsa.printf": formats} if formats else {}),
+        "amdhsa.target": output.target,
+        "amdhsa.version": [1, 1 if output.version == 4 else 2],
     }
 
 
-def _kernel(kernel: Function) -> Table:
+def _kernel(kernel: Function, known: dict[str, tuple[int, int]]) -> Table:
     resources, parameters = Resources(kernel), kernel.signature.parameters
     machine, offsets = resources.machine, argument_offsets(kernel)
     arguments = [_argument(parameter, offsets[index]) for index, parameter in enumerate(parameters)]
     if resources.has_implicit_arguments:
         start = implicit_offset(kernel)
-        known = _VERSION_4_IMPLICIT if machine.version == 4 else {**_PLAIN_IMPLICIT, **_COSTLY_IMPLICIT}
         for name, (offset, size) in known.items():
             is_read = machine.implicit_reads >> offset & ones(size) or "implicitarg_ptr" in machine.needs
             if name in _PLAIN_IMPLICIT or is_read:
@@ -97,6 +107,8 @@ def as_yaml(table: Table, indent: str = "") -> list[str]:
                 inner = as_yaml(item, indent + "    ")
                 inner[0] = f"{indent}  - {inner[0].lstrip()}"
                 lines += inner
+        elif key == "amdhsa.printf" and isinstance(value, list):
+            lines += [f"{indent}{key}:", *[f"{indent}  - {_yaml_string(item)}" for item in value]]
         elif isinstance(value, str):
             lines.append(f"{indent}{key}: {_yaml_string(value) if key in _FREE_TEXT else value}")
         else:
