@@ -136,3 +136,30 @@ def test_each_work_item_makes_an_atomic_update_that_is_the_same_for_all():
     count, out = np.zeros(1, np.int32), np.zeros(24, np.int32)
     launch(module, "k", [3], [8], [count, out])
     assert (count[0], out.tolist()) == (24, list(range(24)))
+
+
+def test_a_work_item_keeps_its_values_while_others_go_round_the_loop_by_a_shorter_way():
+    module = parsed("""
+        define amdgpu_kernel void @k(ptr addrspace(1) %out) {
+        entry:
+          %item = call i32 @llvm.amdgcn.workitem.id.x()
+          br label %head
+        head:
+          %i = phi i32 [%item, %entry], [%next, %head], [%next, %tail]
+          %visits = phi i32 [0, %entry], [%visits, %head], [%more, %tail]
+          %next = add i32 %i, 1
+          %last = add i32 %i, 1
+          %is_odd = trunc i32 %next to i1
+          br i1 %is_odd, label %head, label %tail
+        tail:
+          %more = add i32 %visits, 1
+          %again = icmp ult i32 %more, 3
+          br i1 %again, label %head, label %done
+        done:
+          %place = getelementptr i32, ptr addrspace(1) %out, i32 %item
+          store i32 %last, ptr addrspace(1) %place
+          ret void
+        }""")
+    out = np.zeros(4, np.int32)
+    launch(module, "k", [1], [4], [out])
+    assert out.tolist() == [6, 6, 8, 8]

@@ -120,8 +120,18 @@ class _Frame:
             if self.environment.settles_poison and inst.op is not op.PTR_ADD:  # an access must not use even that
                 lanes = [Lane(self.environment.settled(lane)) for lane in lanes]
             old = self.values.get(value)
-            outlives_turn = old is not None and any(u.block is not inst.block for u in value.readers)
+            outlives_turn = old is not None and any(self._reads_later(user, inst) for user in value.readers)
             self.values[value] = _merged(guard, lanes, old if outlives_turn else None)
+
+    def _reads_later(self, user: Inst, source: Inst) -> bool:
+        """Whether inputs that wait in another block may still need what the source gave them."""
+        if user.op is op.PHI:
+            return user.block is not source.block or any(
+                value.inst is source and block is not source.block
+                for value, block in zip(user.args, user.blocks, strict=True)
+            )
+        may_fuse = user.op is op.FMUL and (user.flags | self.licences) & flags.CONTRACT
+        return user.block is not source.block or bool(may_fuse)
 
     def _read(self, value: Value) -> Lanes:
         """Each use of undef may see other bits."""
