@@ -1,5 +1,7 @@
 """Branches and loops under the exec mask: random graphs, and what the common shapes cost."""
 
+from random import Random
+
 import numpy as np
 import pytest
 from gcn_graphs import CELLS, PRELUDE, RandomGraph
@@ -121,6 +123,27 @@ def test_work_items_pass_an_endless_loop_and_unreachable_code_that_none_enters()
       ret void"""
     for gpu in GPUS:
         assert set(run(compiled(kernel(body), gpu), 9)) == {9}
+
+
+def bare_graph(seed):
+    """Most blocks are empty, and many cycles have no way out. Work-item 0 of any launch goes straight to the end."""
+    random = Random(seed)
+    labels = [f"label %b{number}" for number in range(random.randrange(1, 7))]
+    body = "%first = icmp eq i32 %item, 0\n%few = icmp ult i32 %n, 4\n%odd = trunc i32 %item to i1\n"
+    body += f"br i1 %first, label %done, {labels[0]}\n"
+    for number in range(len(labels)):
+        one, other = random.choice(labels), random.choice([*labels, "label %done"])
+        ends = [f"br {one}", f"br i1 %few, {one}, {other}", f"br i1 %odd, {other}, {one}", "unreachable"]
+        body += f"b{number}:\n" + "store volatile i32 1, ptr addrspace(1) %at\n" * (random.random() < 0.25)
+        body += random.choices(ends, [4, 3, 3, 1])[0] + "\n"
+    return kernel(body + "done:\nstore i32 %n, ptr addrspace(1) %at\nret void")
+
+
+def test_empty_blocks_and_endless_loops_in_any_arrangement():
+    for seed in [*range(150), 863, 1107, 6565]:  # the last three have a constant on the way out of a divergent loop
+        out = np.zeros(1, np.int32)
+        compiled(bare_graph(seed), GPUS[seed % 3]).launch("k", 1, 1, [out, np.int32(9)])
+        assert out[0] == 9, seed
 
 
 def test_far_branches_hop_over_islands():

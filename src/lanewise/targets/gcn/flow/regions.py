@@ -15,7 +15,7 @@ LONGEST_UNSKIPPED: Final = 12  # instructions; running more with no lane active 
 
 
 def bypass_empty_blocks(function: Function, plan: Plan) -> None:
-    """Drop the blocks that were kept for moves and got none. Preheaders and latches stay."""
+    """Drop the blocks that were kept for moves and got none. Preheaders, headers and latches stay."""
     graph = control_flow(function)
     predecessors = {block: dict.fromkeys(others) for block, others in graph.predecessors.items()}
     kept = plan.order[:1]
@@ -24,6 +24,7 @@ def bypass_empty_blocks(function: Function, plan: Plan) -> None:
         target = jump.blocks[0] if jump is block.first and jump.op is op.BR else block
         if (
             target is block
+            or block in plan.loop_ends
             or target in plan.loop_ends
             or (target not in plan.gathering and target.phis())
             or not predecessors[target].keys().isdisjoint(predecessors[block])

@@ -14,7 +14,7 @@ from lanewise.support.integers import align_up
 from lanewise.targets.gcn import pseudos
 from lanewise.targets.gcn.finish.allocation import available_vgprs, sgpr_limit
 from lanewise.targets.gcn.isa.hazards import stored_data
-from lanewise.targets.gcn.isa.operands import SGPR, VGPR
+from lanewise.targets.gcn.isa.operands import SGPR, VGPR, is_vgpr
 from lanewise.targets.gcn.isa.rows import Row
 from lanewise.targets.gcn.machine import machine_of
 from lanewise.targets.gcn.registers import MOST_WAVES, vgprs_for
@@ -31,8 +31,11 @@ WINDOW: Final = 200  # how far ahead to look for loads, in units
 
 def schedule(function: Function) -> None:
     blocks = function.blocks
-    for block in blocks if len(blocks) > 1 else []:
-        _hoist_edge_constants(block)
+    plan = machine_of(function).plan
+    if plan is not None:
+        exits = {exit for header in plan.divergent_loops for exit in plan.exits(header)}
+        for block in blocks:
+            _hoist_edge_constants(block, exits)
     positions = [position for position, block in enumerate(blocks) if _may_gain(block)]
     if not positions:
         return
@@ -54,8 +57,11 @@ def _may_gain(block: Block) -> bool:
     return len(insts) > FREE_VGPRS or len([inst for inst in insts if inst.op.traits & (op.READS | op.WRITES)]) > 1
 
 
-def _hoist_edge_constants(block: Block) -> None:
-    """Set a phi's constants before the branch, so that their edge needs no block, and no exec of its own."""
+def _hoist_edge_constants(block: Block, divergent_exits: set[Block]) -> None:
+    """Set a phi's constants before the branch, so that their edge needs no block, and no exec of its own.
+
+    No SGPR moves into a divergent loop, for the wavefront can leave that without passing the branch.
+    """
     successors = block.successors()
     earlier: list[Inst] = []  # the first edge's, which the second can share
     for edge in successors if len(successors) > 1 else []:
@@ -64,6 +70,8 @@ def _hoist_edge_constants(block: Block) -> None:
             moves.append(inst)
             inst = inst.next
         if inst is None or inst.op is not op.BR or (earlier and successors[0].successors() == inst.blocks):
+            continue
+        if edge in divergent_exits and not all(is_vgpr(move.defs[0]) for move in moves):
             continue
         for move in moves:
             move.erase()
