@@ -146,9 +146,10 @@ def test_a_work_item_keeps_its_values_while_others_go_round_the_loop_by_a_shorte
           br label %head
         head:
           %i = phi i32 [%item, %entry], [%next, %head], [%next, %tail]
+          %turns = phi i32 [0, %entry], [%counted, %head], [%counted, %tail]
           %visits = phi i32 [0, %entry], [%visits, %head], [%more, %tail]
           %next = add i32 %i, 1
-          %last = add i32 %i, 1
+          %counted = add i32 %turns, 1
           %is_odd = trunc i32 %next to i1
           br i1 %is_odd, label %head, label %tail
         tail:
@@ -157,9 +158,9 @@ def test_a_work_item_keeps_its_values_while_others_go_round_the_loop_by_a_shorte
           br i1 %again, label %head, label %done
         done:
           %place = getelementptr i32, ptr addrspace(1) %out, i32 %item
-          store i32 %last, ptr addrspace(1) %place
+          store i32 %turns, ptr addrspace(1) %place
           ret void
         }""")
     out = np.zeros(4, np.int32)
     launch(module, "k", [1], [4], [out])
-    assert out.tolist() == [6, 6, 8, 8]
+    assert out.tolist() == [5, 4, 5, 4]

@@ -62,7 +62,9 @@ def _fewest(machine: Machine) -> int:
 def available_vgprs(function: Function) -> int:
     """The highest that calls leave alone are kept back, in case SGPRs must be spilled to their lanes."""
     machine, available = machine_of(function), ones(vgpr_limit(function))
-    for _ in range(max(machine.scalar_pressure // WAVE_SIZE + 1, 2)):
+    least = machine.scalar_pressure // WAVE_SIZE + 1
+    # Exec masks are yet to come, and slots do not pack without gaps, so up to twice the pressure is spilled.
+    for _ in range(max(least, min(2 * least - 1, available.bit_count() // 4), 2)):
         candidates = available & CALLEE_SAVED_VGPRS if machine.calls else available
         available &= ~(1 << candidates.bit_length() >> 1)
     return available
