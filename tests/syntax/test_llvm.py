@@ -1,6 +1,7 @@
 """What the parser of LLVM IR makes of right input, and what it says about wrong input."""
 
 import time
+from random import Random
 
 import numpy as np
 import pytest
@@ -109,10 +110,36 @@ def test_intrinsics(call, opcodes):
         ("4.940660e-324", "double", 1),
         ("0xL00000000000000013FFF000000000000", "fp128", 0x3FFF << 112 | 1),
         ("2.0", "fp128", 0x4000 << 112),
+        ("1.0e-1", "fp128", 0x3FFB999999999999999999999999999A),
+        ("f0x403F0000000000000000000000000000", "fp128", 0x403F << 112),
+        ("9.809080e-45", "float", 7),
+        ("1.00000005960464477539062500000001", "float", 0x3F800001),  # as a double it is a tie
+        ("9.997550e-02", "half", 0x2E66),
+        ("65520.0", "half", 0x7C00),
+        ("-inf", "bfloat", 0xFF80),
+        ("+qnan", "float", 0x7FC00000),
+        ("-nan(0x5)", "float", 0xFFC00005),
+        ("+snan(0x3)", "float", 0x7F800003),
     ],
 )
 def test_float_literals(text, format, bits):
     assert float_literal(text, format) == bits
+    assert int.from_bytes(read(f"@x = global {format} {text}").variables["x"].data, "little") == bits
+
+
+def test_decimals_round_as_pythons_do():
+    random = Random(0)
+    for _ in range(2000):
+        text = f"{random.randrange(10)}.{random.getrandbits(random.randrange(1, 70))}e{random.randrange(-330, 312)}"
+        assert float_literal(text, "double") == np.float64(text).view(np.uint64), text
+
+
+def test_denormal_modes_as_llvm_23_writes_them():
+    module = read("define void @f() denormal_fpenv(positivezero|ieee, float: preservesign) { ret void }")
+    assert module.functions["f"].attributes == {
+        "denormal-fp-math": "positive-zero,ieee",
+        "denormal-fp-math-f32": "preserve-sign,preserve-sign",
+    }
 
 
 @pytest.mark.parametrize(
@@ -144,7 +171,7 @@ def test_what_is_unsupported_costs_one_function(line, construct):
         ("%x = add i32 %a, ^%nowhere | ret void", "%nowhere is not defined"),
         ("%x = fadd float ^%a, 1.0 | ret void", "%a is i32, not float"),
         ("%x = add ^float 1.0, 1.0 | ret void", "takes integers"),
-        ("%x = fadd float 1.0, ^0.1 | ret void", "expected a value of type float"),
+        ("%x = fadd float 1.0, ^0x3FB999999999999A | ret void", "expected a value of type float"),
         ("%x = add i32 ^%x, 1 | ret void", "does not dominate"),
         (
             "br i1 true, label %l, label %r | l: %x = add i32 1, 1 | br label %r | r: add i32 ^%x, 1 | ret void",

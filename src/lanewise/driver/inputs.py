@@ -11,7 +11,7 @@ from lanewise.support.source import Source, read_source
 from lanewise.targets.target import Options
 
 C_SUFFIXES = (".c", ".cl")
-LLVM_VERSIONS = range(22, 13, -1)
+LLVM_VERSIONS = (*range(22, 13, -1), 23)
 DEVICE_LIBRARIES = "LANEWISE_DEVICE_LIBS"
 
 

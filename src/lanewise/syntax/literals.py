@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from lanewise.support.floats import float_bits
 from lanewise.support.hints import Final
 from lanewise.support.integers import ones
 
@@ -14,6 +13,7 @@ FLOAT_FORMATS: Final = {
     "double": (11, 52, "f0x"),
     "fp128": (15, 112, "0xL"),
 }
+_MOST_TENS: Final = 10_000  # far past the range of fp128
 
 
 def integer_literal(token: str) -> int:
@@ -26,18 +26,54 @@ def integer_literal(token: str) -> int:
 
 
 def float_literal(token: str, format: str) -> int:
-    """The bits. Unless it has the format's prefix, a literal is a double that the format can hold."""
+    """The bits. Plain hexadecimal is a double that the format can hold. A decimal is rounded, as from LLVM 23 on."""
     exponent_bits, fraction_bits, prefix = FLOAT_FORMATS[format]
-    if token.startswith(prefix):
+    if token.startswith((prefix, "f0x")):
         bits = int(token[3:], 16)
-        if format == "fp128":  # the low half is written first
+        if token.startswith("0xL"):  # the low half is written first
             bits = bits >> 64 | (bits & ones(64)) << 64
         return bits & ones(1 + exponent_bits + fraction_bits)
     if token.startswith("0x"):
         return _from_double(int(token, 16) & ones(64), exponent_bits, fraction_bits)
-    if "." not in token:
+    sign = int(token.startswith("-")) << exponent_bits + fraction_bits
+    size = token[1:] if token.startswith(("+", "-")) else token
+    if "." in size:
+        return sign | _from_decimal(size, exponent_bits, fraction_bits)
+    if size == token:
         raise ValueError(token)
-    return _from_double(float_bits(float(token), 64), exponent_bits, fraction_bits)
+    return sign | ones(exponent_bits) << fraction_bits | _special_fraction(size, 1 << fraction_bits - 1)
+
+
+def _special_fraction(word: str, quiet: int) -> int:
+    """Of `inf`, `qnan`, `nan(PAYLOAD)` and `snan(PAYLOAD)`."""
+    if word in ("inf", "qnan"):
+        return quiet if word == "qnan" else 0
+    kind, _, digits = word.removesuffix(")").partition("(")
+    payload = int(digits, 16)
+    if kind not in ("nan", "snan") or not int(kind == "snan") <= payload < quiet:
+        raise ValueError(word)
+    return payload if kind == "snan" else payload | quiet
+
+
+def _from_decimal(text: str, exponent_bits: int, fraction_bits: int) -> int:
+    """The nearest number, ties to even. Going by way of a double would round twice."""
+    digits, has_exponent, exponent = text.lower().partition("e")
+    whole, _, fraction = digits.partition(".")
+    tens = (int(exponent) if has_exponent else 0) - len(fraction)
+    if not (whole + fraction).isdecimal() or abs(tens) > _MOST_TENS:
+        raise ValueError(text)
+    above, below = int(whole + fraction) * pow(10, max(tens, 0)), pow(10, max(-tens, 0))
+    if not above:
+        return 0
+    twos = above.bit_length() - below.bit_length()
+    if above << max(-twos, 0) < below << max(twos, 0):
+        twos -= 1
+    least = 1 - ones(exponent_bits - 1)
+    twos = max(twos, least)
+    above, below = above << max(fraction_bits - twos, 0), below << max(twos - fraction_bits, 0)
+    units, rest = divmod(above, below)
+    bits: int = (twos - least << fraction_bits) + units + int(2 * rest + units % 2 > below)
+    return min(bits, ones(exponent_bits) << fraction_bits)
 
 
 def _from_double(bits: int, exponent_bits: int, fraction_bits: int) -> int:

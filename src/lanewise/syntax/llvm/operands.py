@@ -91,12 +91,14 @@ class OperandParser(TypeParser):
 
     def literal(self, type: SourceType) -> int:
         """The bits of a scalar integer or float, or -1 if the next token is none."""
-        token = self.tokens[self.at]
+        token, length = self.tokens[self.at], 1
+        if type.kind != INTEGER and token.endswith("nan") and self.tokens[self.at + 1] == "(":
+            token, length = "".join(self.tokens[self.at : self.at + 4]), 4
         try:
             number = integer_literal(token) if type.kind == INTEGER else float_literal(token, type.format)
         except ValueError:
             return -1
-        self.at += 1
+        self.at += length
         return number & (1 << type.low.bits) - 1
 
     def _constant(self, type: SourceType, token: str) -> list[Value]:

@@ -40,7 +40,7 @@ _FUNCTION_ATTRIBUTES: Final = {
     "sanitize_memtag", "sanitize_numerical_stability", "sanitize_realtime", "sanitize_thread", "sanitize_type",
     "shadowcallstack", "skipprofile", "speculatable", "speculative_load_hardening", "ssp", "sspreq", "sspstrong",
     "strictfp", "uwtable", "vscale_range", "willreturn", "writeonly", "sanitize_alloc_token",
-    "sanitize_realtime_blocking",
+    "sanitize_realtime_blocking", "denormal_fpenv",
 }  # fmt: skip
 
 
@@ -307,6 +307,8 @@ class TypeParser(Tokens):
         elif self.peek() == "(":
             self.skip()
             found[word] = "".join(self.tokens[start + 1 : self.at - 1])
+            if word == "denormal_fpenv":
+                found.update(_denormal_attributes(found.pop(word)))
 
     def _group(self, name: str) -> dict[str, str]:
         """As in LLVM, a group that is never defined is empty."""
@@ -324,6 +326,16 @@ class TypeParser(Tokens):
                         self._keyword_attribute(found)
                 self.at = back
         return found
+
+
+def _denormal_attributes(text: str) -> dict[str, str]:
+    """From LLVM 23's `preservesign|ieee,float:ieee` to the strings of the versions before."""
+    found = {}
+    for item in text.split(","):
+        type, _, modes = item.replace("preserve", "preserve-").replace("positive", "positive-").rpartition(":")
+        each = modes.split("|")
+        found["denormal-fp-math-f32" if type else "denormal-fp-math"] = f"{each[0]},{each[-1]}"
+    return found
 
 
 def range_bits(low: str, high: str) -> int:
