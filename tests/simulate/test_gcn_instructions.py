@@ -42,6 +42,7 @@ SCRATCH = "s_mov_b32 flat_scratch_lo, s0; s_movk_i32 s8, 256; buffer_store_dword
         ("v_mov_b32 v2, 0; v_readlane_b32 s8, v1, 5; v_writelane_b32 v2, s8, 9", lambda n: 20 * (n == 9)),
         ("v_mbcnt_lo_u32_b32 v2, 5, 0; v_mbcnt_hi_u32_b32 v2, -1, v2", lambda n: (n > 0) + (n > 2) + max(n - 32, 0)),
         (INDEXED, lambda n: n),
+        ("v_mad_mix_f32 v2, -2.0, 4.0, 1.0 op_sel_hi:[1,0,1]", lambda n: 0xC0E00000),  # -7.0
         ("v_mov_b32 v2, 0; v_mov_b32 v3, v0; v_swap_b32 v2, v3", lambda n: n),
         (
             "v_mov_b32 v2, -1; v_add_u32 v2, v0, v0 dst_sel:BYTE_1 dst_unused:UNUSED_PRESERVE",

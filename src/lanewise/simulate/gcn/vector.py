@@ -13,9 +13,10 @@ from lanewise.simulate.gcn.waves import Waves
 from lanewise.support.floats import float_bits
 from lanewise.targets.gcn.isa import meanings
 from lanewise.targets.gcn.isa.modifiers import DWORD, OP_SEL_RESULT, PAD, PRESERVE, WORD_0
-from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC, VGPR, Operand, is_vgpr
+from lanewise.targets.gcn.isa.operands import EXEC, M0, VCC, VGPR, Operand, inline_floats, is_vgpr
 
 _OMOD_FACTORS = (1.0, 2.0, 4.0, 0.5)
+_HALF_OF_INLINE_FLOAT: dict[int | None, int] = dict(zip(inline_floats(32), inline_floats(16), strict=True))
 _RESULT = 3  # its place among the operands that may be indexed
 _ALWAYS_INDEXED = {"v_movrels_b32": 1, "v_movreld_b32": 1 << _RESULT, "v_movrelsd_b32": 1 | 1 << _RESULT}
 
@@ -78,6 +79,8 @@ def _selected(step: Step, index: int, bits: Bits) -> Bits:
         field = _field(modifiers.src1_sel if index else modifiers.src0_sel)
         bits = bits.extract(*field).resize(32, bool(modifiers.sext & own))
     is_mixed_half = "mix" in step.row.notes and modifiers.op_sel_hi & own
+    if is_mixed_half and step.inst.args[index].constant in _HALF_OF_INLINE_FLOAT:
+        bits = constant(32, _HALF_OF_INLINE_FLOAT[step.inst.args[index].constant])
     if operand.bits == 16 or is_mixed_half:
         bits = bits.extract(16 if modifiers.op_sel & own else 0, 16)
     if is_mixed_half:
