@@ -321,3 +321,15 @@ def test_empty_inline_assembly_is_a_barrier_that_hands_its_operand_on(target, sp
     assembly = lanewise.compile(text, target=target).assembly
     assert assembly.count(store) == 2 and "fence" not in assembly
     assert call(read(text), "f", [np.zeros(1, np.int32), 7]) == 7
+
+
+def test_a_masked_division_passes_over_the_zeros_in_its_idle_lanes():
+    text = """define <4 x i32> @f(<4 x i32> %a, <4 x i32> %b) {
+      %m = icmp ne <4 x i32> %b, zeroinitializer
+      %q = call <4 x i32> @llvm.masked.sdiv.v4i32(<4 x i32> %a, <4 x i32> %b, <4 x i1> %m)
+      %r = select <4 x i1> %m, <4 x i32> %q, <4 x i32> %a
+      ret <4 x i32> %r
+    }"""
+    args = [[9, 8, -7, 6], [2, 0, 2, 0]]
+    assert list(call(read(text), "f", args)) == [4, 8, -3, 6]
+    assert list(lanewise.compile(text, target="rv64gcv").call("f", *args)) == [4, 8, -3, 6]

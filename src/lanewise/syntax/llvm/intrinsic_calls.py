@@ -262,6 +262,13 @@ def _mask_and_length(call: Call, first: int, type: Type) -> list[Value]:
     return call.args()[first:] or call.builder.all_active(type)
 
 
+def masked_division(call: Call) -> list[Value]:
+    if not call.type().is_vector:
+        raise Error("a masked division takes vectors")
+    quotient = call.builder.binary(call.opcode, call.arg(0), call.arg(1), NO_TRAP)
+    return _limited(call, quotient, call.arg(2), call.builder.all_active(call.type())[1])
+
+
 def reverse(call: Call) -> list[Value]:
     mask, length = _mask_and_length(call, 1, call.type())
     return _limited(call, call.builder.value(op.VP_REVERSE, call.type(), [call.arg(0), length]), mask, length)

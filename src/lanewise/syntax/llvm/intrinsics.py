@@ -14,6 +14,7 @@ from lanewise.syntax.llvm.intrinsic_calls import Call, Intrinsic
 # serves its `vp.` sibling, which has a mask and a length besides.
 _ROWS: Final[list[tuple[str, str, Callable[[Call], list[Value]]]]] = [
     ("add sub mul sdiv udiv srem urem shl lshr ashr and or xor smin smax umin umax", "I:II", calls.plain),
+    ("masked.sdiv=SDIV masked.udiv=UDIV masked.srem=SREM masked.urem=UREM", "I:IIm", calls.masked_division),
     ("sadd.sat=SADDSAT uadd.sat=UADDSAT ssub.sat=SSUBSAT usub.sat=USUBSAT", "I:II", calls.plain),
     ("sshl.sat=SSHLSAT ushl.sat=USHLSAT", "I:II", calls.plain),
     ("sadd.with.overflow=SADDO ssub.with.overflow=SSUBO smul.with.overflow=SMULO", "Im:II", calls.plain),
