@@ -41,6 +41,25 @@ def test_an_amount_that_turns_out_to_be_constant_still_wraps_round(amount, shift
 
 
 @pytest.mark.parametrize("gpu", GPUS)
+def test_a_narrow_phi_is_extended_though_its_operands_seem_to_be(gpu):
+    text = """define i32 @f(i32 %x, i1 %c, ptr addrspace(1) %p) {
+      entry:
+        br i1 %c, label %then, label %join
+      then:
+        store volatile i32 0, ptr addrspace(1) %p
+        %top = lshr i32 %x, 27
+        %byte = trunc i32 %top to i8
+        %flipped = xor i8 %byte, -1
+        br label %join
+      join:
+        %either = phi i8 [%flipped, %then], [1, %entry]
+        %r = zext i8 %either to i32
+        ret i32 %r
+    }"""
+    assert_compiles_right(text, gpu, proved=True)
+
+
+@pytest.mark.parametrize("gpu", GPUS)
 @pytest.mark.parametrize("shift", ["shl", "lshr", "ashr"])
 def test_a_constant_amount_is_not_spoilt_by_the_lane_beside_it(shift, gpu):
     text = f"""define <4 x i16> @f(<4 x i16> %x) {{

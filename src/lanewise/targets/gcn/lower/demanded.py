@@ -29,7 +29,7 @@ def trim(function: Function, b: Words) -> Demands:
     """Dead code goes too. A word that is missing from the result is needed whole."""
     demands: Demands = {}
     for block in function.blocks:
-        for phi in block.phis():
+        for phi in block.phis():  # even a narrow one needs whole words, for the analyses see through it
             _visit(phi, demands, b)
     for block in function.blocks[::-1]:
         inst = block.last

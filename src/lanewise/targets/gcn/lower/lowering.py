@@ -131,7 +131,6 @@ class Lowering(Words):
             for index, word in enumerate(self.lowered[phi.defs[0]]):
                 assert word.inst is not None
                 word.inst.set_args([words[index] for words in incoming])
-                self.read_bits[word.inst] = [ones(min(phi.defs[0].type.size - 32 * index, 32))] * len(incoming)
                 pending.append(word.inst)
         self._spread_vectors(pending)
 

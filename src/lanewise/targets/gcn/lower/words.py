@@ -40,7 +40,7 @@ class Words(Simplifier):
         super().__init__(function)
         self.subtarget = subtarget
         self.generation = subtarget.generation
-        self.read_bits: dict[Inst, list[int]] = {}  # of each operand of a phi, a call or a return
+        self.read_bits: dict[Inst, list[int]] = {}  # of each operand of a call or a return
         self.demands: dict[Value, int] = {}  # the bits that matter of some words, once they are known
 
     def word(self, number: int) -> Value:

@@ -209,7 +209,7 @@ class _Fixer(Mover):
             elif is_vgpr(value):
                 if operand.kind == "s":
                     args[index] = self.to_class(value, sgprs(operand.size))
-            elif value.constant and "mix" in machine.notes and modifiers.op_sel_hi >> index & 1:
+            elif not is_small(value.constant or 0, 32) and "mix" in machine.notes and modifiers.op_sel_hi >> index & 1:
                 outsiders.append(index)  # inline, it would be read as a half of the same value
             elif operand.kind == "l" or is_free(value, operand, self.generation):
                 args[index] = _as_immediate(value, operand)
