@@ -12,6 +12,7 @@ from lanewise.fuzz.recipes import RECIPES, Recipe, spelt_out, traits
 from lanewise.support.integers import is_power_of_two
 
 ELEMENTS = [*STORED, *STORED, *STORED, "i1", "i1", "i7", "i24", "i48", "i128", "bfloat"]
+FIELDS = ["i8", "i8", "i16", "i16", "i32", "i32", "i64", "i7", "i24", "i48"]
 FLOATS = ["0.0", "-0.0", "1.0", "-1.0", "0.5", "2.0", "-4.0", "3.25", "0x7FF0000000000000"]
 PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "ult", "ule", "ugt"]
 FLOAT_PREDICATES = ["oeq", "olt", "ole", "ogt", "one", "ord", "uno", "ueq", "ult", "uge", "une"]
@@ -65,8 +66,13 @@ class Generator:
         self.scope: list[Node] = []
         self.count = self.stores = 0
         self.shared_share = random.choice([0, 0.3, 0.9]) * machine.has_kernels  # of loads that work-items make alike
+        # A few integer types and many masks, so that the compiler knows much about the bits, and acts on it.
+        self.has_fields = random.random() < 0.3
+        self.elements = ["i32", *random.sample(FIELDS, 2)] if self.has_fields else ELEMENTS
 
     def shape(self, element: str) -> Kind:
+        if self.has_fields and self.random.random() < 0.8:
+            return Kind(element)
         if self.machine.scales(element) and self.random.random() < 0.35:
             return Kind(element, self.random.choice([1, 2, 2, 4, 4, 8, 16]), True)
         most = 4 if element in RARE else 16 if self.machine.has_kernels else 32
@@ -79,8 +85,8 @@ class Generator:
     def like(self, kind: Kind) -> Kind:
         """As many lanes, of any type."""
         if kind.is_scalable:
-            return kind.of(self.random.choice([name for name in ELEMENTS if self.machine.scales(name)]))
-        return kind.of(self.random.choice([name for name in ELEMENTS if kind.lanes <= 5 or name not in RARE]))
+            return kind.of(self.random.choice([name for name in self.elements if self.machine.scales(name)]))
+        return kind.of(self.random.choice([name for name in self.elements if kind.lanes <= 5 or name not in RARE]))
 
     def name(self) -> str:
         self.count += 1
@@ -110,6 +116,8 @@ class Generator:
             self.loop: 2,
             self.from_callee: 1,
         }
+        if self.has_fields and kind.bits > 1 and not kind.is_float:
+            makers |= {self.from_recipe: 6, self.field: 16, self.conversion: 10, self.branch: 6, self.loop: 3}
         return self.random.choices(list(makers), list(makers.values()))[0](kind, depth - 1)
 
     def constant(self, kind: Kind) -> Node:
@@ -140,7 +148,7 @@ class Generator:
 
     def store(self, depth: int) -> None:
         if self.stores < RESULT_SLOTS:
-            slot, kind = self.stores, self.shape(self.random.choice(STORED))
+            slot, kind = self.stores, self.shape(self.random.choice([name for name in self.elements if name in STORED]))
             self.stores += 1
             line, place = self.address("%out", slot, kind)
             self.add(None, f"{line}\nstore #0, {place}", self.value(kind, depth)).slot = slot
@@ -153,6 +161,13 @@ class Generator:
             for letter in recipe.operands
         ]
         return self.add(kind, spelt_out(recipe.text, kind, self.machine, self.random), *operands)
+
+    def field(self, kind: Kind, depth: int) -> Node:
+        name = self.random.choice(["and", "and", "or", "xor", "xor", "add", "mul", "shl", "lshr", "lshr", "ashr"])
+        place, width = self.random.randrange(kind.bits), self.random.randint(1, kind.bits)
+        mask = (1 << width) - 1 << self.random.choice([0, 0, 8, place])
+        number = place if "sh" in name else self.random.choice([mask, mask, ~mask, -place, place]) % (1 << kind.bits)
+        return self.add(kind, f"{name} #0, {kind.splat(number)}", self.value(kind, depth + self.random.randrange(2)))
 
     def operand(self, letter: str, kind: Kind, vector: Kind, depth: int) -> Node:
         if letter in "xl":
