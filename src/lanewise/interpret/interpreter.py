@@ -125,13 +125,13 @@ class _Frame:
 
     def _reads_later(self, user: Inst, source: Inst) -> bool:
         """Whether inputs that wait in another block may still need what the source gave them."""
+        if user.block is not source.block:
+            return True
         if user.op is op.PHI:
-            return user.block is not source.block or any(
-                value.inst is source and block is not source.block
-                for value, block in zip(user.args, user.blocks, strict=True)
-            )
-        may_fuse = user.op is op.FMUL and (user.flags | self.licences) & flags.CONTRACT
-        return user.block is not source.block or bool(may_fuse)
+            edges = zip(user.args, user.blocks, strict=True)
+            return any(value.inst is source and block is not source.block for value, block in edges)
+        # A sum that fuses with a product reads the product's operands itself.
+        return user.op is op.FMUL and bool((user.flags | self.licences) & flags.CONTRACT)
 
     def _read(self, value: Value) -> Lanes:
         """Each use of undef may see other bits."""

@@ -135,9 +135,9 @@ def find_intrinsic(name: str, dialect: Dialect) -> Intrinsic | None:
                 f"{_anything(results, opcode.shape)}:{_anything(operands, opcode.shape)}", calls.of_target, opcode
             )
         found = _generic(name.removeprefix("llvm.").removeprefix("experimental."))
-        shorter, _, suffix = name.rpartition(".")
         if found is not None:
             return found
+        shorter, _, suffix = name.rpartition(".")
         if not _names_type(suffix):
             former = dialect.former_intrinsic(name)
             return former if isinstance(former, Intrinsic) else None
